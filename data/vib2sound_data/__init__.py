@@ -1,0 +1,1 @@
+"""Files in, arrays out: recordings, clip datasets, mixing and the simulator. No networks."""

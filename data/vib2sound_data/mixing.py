@@ -1,0 +1,88 @@
+"""Mixing on the fly. Mixture i depends only on the seed and i, so a step count is a run's whole data state."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from datasets import Dataset
+
+from .clips import Clip
+from .pool import ClipPool
+from .signals import BIRDPARK_RATE, place
+from .simulator.arena import Arena
+from .simulator.clips import complete
+from .simulator.sensor import noise_level, radio_noise
+
+
+@dataclass(frozen=True)
+class Mixture:
+    microphones: np.ndarray  # (microphone, sample)
+    accelerometers: np.ndarray  # (bird, sample)
+    sources: np.ndarray  # (bird, sample): each bird at the first microphone
+    calling: np.ndarray  # (bird, sample): 1 while it calls
+
+
+@dataclass(frozen=True)
+class Mixer(ABC):
+    pool: ClipPool
+    seed: int = 0
+    sample_rate: float = BIRDPARK_RATE
+
+    @abstractmethod
+    def mixture(self, index: int) -> Mixture: ...
+
+    def dataset(self, start: int, stop: int) -> Dataset:
+        """Mixtures `start` to `stop`, each made when it is read."""
+        return Dataset.from_dict({"index": np.arange(start, stop)}).with_transform(self._mix_rows)
+
+    def _mix_rows(self, rows: dict[str, list[int]]) -> dict[str, list[np.ndarray]]:
+        mixtures = [self.mixture(index) for index in rows["index"]]
+        return {field.name: [getattr(mixture, field.name) for mixture in mixtures] for field in fields(Mixture)}
+
+
+@dataclass(frozen=True)
+class PairMixer(Mixer):
+    """The paper's mixtures: calls of two different birds, the shorter at a random onset inside the longer."""
+
+    microphones: int = 5
+
+    def mixture(self, index: int) -> Mixture:
+        rng = np.random.default_rng([self.seed, index])
+        arena = Arena.draw(self.microphones, rng)
+        calls = [clip.cut(*clip.span()).at_rate(self.sample_rate) for clip in self.pool.draw_calls(2, rng)]
+        clips = [complete(clip, arena, rng) for clip in calls]
+        length = max(clip.length for clip in clips)
+        onsets = [int(rng.integers(length - clip.length + 1)) for clip in clips]
+
+        def placed(waveforms: Sequence[Any]) -> np.ndarray:
+            return np.stack([place(each, onset, length) for each, onset in zip(waveforms, onsets, strict=True)])
+
+        heard = placed([clip.microphones for clip in clips])
+        # During its rival's clip, a bird's sensor shows what an idle sensor showed then.
+        idle = placed([idle_sensor(clip, rng) for clip in clips])[::-1]
+        return Mixture(
+            microphones=heard.sum(0),
+            accelerometers=placed([clip.accelerometer for clip in clips]) + idle,
+            sources=placed([clip.microphones[0] * clip.gate() for clip in clips]),
+            calling=placed([clip.calling() for clip in clips]),
+        )
+
+
+def idle_sensor(clip: Clip, rng: np.random.Generator) -> np.ndarray:
+    """Another bird's sensor during a completed clip: a recorded one, or else noise at the caller's level."""
+    if clip.idle_accelerometers is not None:
+        return clip.idle_accelerometers[rng.integers(len(clip.idle_accelerometers))]
+    assert clip.accelerometer is not None
+    return radio_noise(clip.length, clip.sample_rate, rng) * noise_level(clip.accelerometer, clip.sample_rate)
+
+
+def collate(rows: Sequence[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """Stack mixtures into a batch, padding with silent channels and samples. `lengths` counts the real samples."""
+    batch = {"lengths": np.array([row["microphones"].shape[1] for row in rows])}
+    for name in rows[0]:
+        batch[name] = np.zeros((len(rows), *np.max([row[name].shape for row in rows], 0)), np.float32)
+        for padded, row in zip(batch[name], rows, strict=True):
+            padded[: row[name].shape[0], : row[name].shape[1]] = row[name]
+    return batch

@@ -1,0 +1,40 @@
+"""Who called when, and its table."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Segment:
+    bird: str
+    onset_s: float
+    offset_s: float
+    sensor: int  # the accelerometer's row, from 0
+    confidence: float = 1.0  # 0 to 1
+    overlap: bool = False  # another bird with a sensor calls during part of it
+    sensor_usable: bool = True  # the sensor was neither stuck nor clipped
+
+
+def overlaps(calls_s: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """For each bird's ordered rows of (onset, offset): which of them share time with another bird's call."""
+    flags = [np.zeros(len(own), bool) for own in calls_s]
+    for bird, own in enumerate(calls_s):
+        for other in (*calls_s[:bird], *calls_s[bird + 1 :]):
+            begun, ended = np.searchsorted(other[:, 0], own[:, 1]), np.searchsorted(other[:, 1], own[:, 0], "right")
+            flags[bird] |= begun > ended
+    return flags
+
+
+def write_segments(path: Path, segments: Iterable[Segment]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        table = csv.writer(file)
+        table.writerow(["bird", "onset_s", "offset_s", "confidence", "overlap", "sensor_usable"])
+        for each in segments:
+            # A spreadsheet would run a name that starts like a formula.
+            bird = f"'{each.bird}" if each.bird.lstrip().startswith(("=", "+", "-", "@")) else each.bird
+            figures = f"{each.onset_s:.4f}", f"{each.offset_s:.4f}", f"{each.confidence:.3f}"
+            table.writerow([bird, *figures, each.overlap, each.sensor_usable])

@@ -1,0 +1,1 @@
+"""Zebra-finch-like birds, their arena and their accelerometers, with no download."""
