@@ -1,0 +1,57 @@
+"""What a microphone array can tell without its geometry. Spectra here are (..., bin, frame, channel).
+
+Products of many small complex matrices are written as real ones, which a CPU does several times as fast.
+"""
+
+import torch
+from torch import Tensor
+
+from .spectral import power
+
+
+def interleaved(spectra: Tensor) -> Tensor:
+    """Complex (..., channel) -> real (..., 2 * channel)."""
+    return torch.view_as_real(spectra).flatten(-2)
+
+
+def correlate(left: Tensor, right: Tensor) -> Tensor:
+    """The sum over frames of conj(left) * right, for interleaved spectra: complex (..., left, right)."""
+    products = left.mT @ right
+    real = products[..., ::2, ::2] + products[..., 1::2, 1::2]
+    return torch.complex(real, products[..., ::2, 1::2] - products[..., 1::2, ::2])
+
+
+def combine(spectra: Tensor, weights: Tensor) -> Tensor:
+    """Interleaved spectra times complex weights (..., channel, output): complex (..., frame, output)."""
+    matrix = torch.stack([interleaved(weights.contiguous()), interleaved((1j * weights).contiguous())], -2)
+    return torch.view_as_complex((spectra @ matrix.flatten(-3, -2)).unflatten(-1, (-1, 2)))
+
+
+def fit_filter(spectra: Tensor, estimate: Tensor, trust: Tensor, loading: Tensor) -> Tensor:
+    """The mix of channels, fixed over time in each bin, that comes closest to an estimate where it is trusted.
+
+    A mask cannot part two harmonics that share a bin. A filter learnt from the frames in which they are
+    apart can, phase included. `spectra` is interleaved; `estimate` and `trust` are (..., bin, frame), and
+    `loading`, (..., bin), goes on the covariance's diagonal.
+    """
+    weighted = spectra * trust[..., None]
+    covariance = correlate(weighted, spectra)
+    covariance = covariance + loading[..., None, None] * torch.eye(covariance.shape[-1], device=spectra.device)
+    weights = torch.linalg.solve_ex(covariance, correlate(weighted, torch.view_as_real(estimate)))[0]
+    return combine(spectra, weights)[..., 0]
+
+
+def same_place(spectra: Tensor, mean_power: Tensor) -> Tensor:
+    """(..., bin, other frame, frame): weights on the other frames whose sound came from the same place."""
+    frames, channels = spectra.shape[-2:]
+    directions = interleaved(spectra) * (channels * mean_power[..., None] + 1e-9).rsqrt()
+    # Whitening makes the directions of different birds nearly orthogonal.
+    spread = correlate(directions, directions) / frames + 0.02 * torch.eye(channels, device=spectra.device)
+    white = combine(directions, torch.linalg.inv_ex(torch.linalg.cholesky_ex(spread)[0])[0].mH.resolve_conj())
+    white = white * (power(white).sum(-1, keepdim=True) + 1e-9).rsqrt()
+    real, turned = interleaved(white), interleaved(1j * white)
+    likeness = (real @ real.mT).square_()
+    likeness += (real @ turned.mT).square_()
+    likeness.clamp_(min=1e-4).square_().square_().mul_(mean_power[..., None] ** 0.25)
+    likeness.diagonal(dim1=-2, dim2=-1).zero_()
+    return likeness.div_(likeness.sum(-2, keepdim=True) + 1e-6)

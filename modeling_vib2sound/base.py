@@ -1,0 +1,62 @@
+"""What every network shares: its settings, its output and its way of loading."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from torch import Tensor, nn
+from transformers import PretrainedConfig, PreTrainedModel
+from transformers.utils import ModelOutput
+
+
+class SeparationConfig(PretrainedConfig):
+    sample_rate: int = 24414
+    n_fft: int = 384
+    hop_length: int = 96
+    sensor_cutoff_hz: float = 200.0
+    num_microphones: int | None = None  # None: any number
+    window_s: float = 0.38  # long recordings are separated in overlapping windows of this length
+
+
+@dataclass
+class SeparationOutput(ModelOutput):
+    loss: Tensor | None = None  # (), when the true sources were given
+    sources: Tensor | None = None  # (batch, bird, sample): each bird at the first microphone
+    calling: Tensor | None = None  # (batch, bird, frame): the probability that it calls at sample frame * hop_length
+
+
+class SeparationModel(PreTrainedModel):
+    """Subclasses implement `forward` with this signature, so that no caller asks which network it holds."""
+
+    config_class: type[SeparationConfig]
+    main_input_name = "microphones"
+
+    def forward(
+        self,
+        microphones: Tensor,
+        accelerometers: Tensor,
+        sources: Tensor | None = None,
+        calling: Tensor | None = None,
+        lengths: Tensor | None = None,
+    ) -> SeparationOutput:
+        """Separate waveforms at `config.sample_rate`.
+
+        microphones: (batch, microphone, sample); the first is the reference.
+        accelerometers: (batch, bird, sample), in raw units.
+        sources, calling: (batch, bird, sample), the truth for training; `calling` is 1 during a call.
+        lengths: (batch,), the samples before each item's zero padding.
+        """
+        raise NotImplementedError
+
+    def _init_weights(self, module: nn.Module) -> None:
+        # The inherited rule draws weights a tenth of the size that these small layers need.
+        if hasattr(module, "reset_parameters"):
+            module.reset_parameters()  # type: ignore[operator]
+
+    @classmethod
+    def from_pretrained(cls, name: Any, *args: Any, **kwargs: Any) -> Any:
+        """As in transformers, but refuses a checkpoint that would leave some weights random."""
+        wants_report = kwargs.pop("output_loading_info", False)
+        model, report = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
+        if missing := sorted(report["missing_keys"]):
+            raise ValueError(f"the checkpoint lacks {len(missing)} of the model's tensors, such as {missing[0]}")
+        return (model, report) if wants_report else model

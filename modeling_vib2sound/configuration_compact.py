@@ -1,0 +1,25 @@
+"""Settings of the default model."""
+
+from .base import SeparationConfig
+
+
+class CompactConfig(SeparationConfig):
+    model_type = "vib2sound-compact"
+
+    n_fft: int = 512
+    hop_length: int = 128
+    band_hz: float = 8400.0  # the network sees up to here; the bins above follow the highest ones that it sees
+    pitch_low_hz: float = 380.0  # the band in which the sensor carries the pitch
+    pitch_high_hz: float = 1800.0
+    patch_bins: int = 4  # neighbouring bins that share one feature vector
+    channels: int = 32
+    frame_channels: int = 128
+    num_stages: int = 3
+
+    @property
+    def num_patches(self) -> int:
+        return min(round(self.band_hz / self.sample_rate * self.n_fft), self.n_fft // 2) // self.patch_bins
+
+    @property
+    def num_bins(self) -> int:
+        return self.num_patches * self.patch_bins

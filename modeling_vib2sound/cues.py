@@ -1,0 +1,135 @@
+"""The fixed evidence that the compact model starts from. Nothing here is learnt.
+
+A track is one bird of one batch item. Only birds whose sensor works get a track.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from .array import combine, correlate, interleaved, same_place
+from .configuration_compact import CompactConfig
+from .spectral import analytic_band, condition_sensors, level, power, stft
+
+NUM_CUES = 11
+STUCK_MARGIN_FRAMES = 5  # the jump to or from a stuck value rings for this long
+COHERENCE_FRAMES = 7
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """Moves values between the (batch, bird) grid and the list of tracks."""
+
+    live: Tensor  # bool (batch, bird)
+    item: Tensor  # (track,)
+    bird: Tensor  # (track,)
+
+    def to_grid(self, values: Tensor, fill: float = 0.0) -> Tensor:
+        grid = values.new_full((*self.live.shape, *values.shape[1:]), fill)
+        return grid.index_put((self.item, self.bird), values)
+
+    def from_grid(self, grid: Tensor) -> Tensor:
+        return grid[self.item, self.bird]
+
+
+@dataclass(frozen=True)
+class Cues:
+    tracks: Tracks
+    scale: Tensor  # (track, 1): brings a spectrum's waveform back to the input's level
+    reference: Tensor  # complex (track, bin, frame): the first microphone, over the whole band
+    array_power: Tensor  # (track, bin, frame): the mean over microphones
+    channels: Tensor  # interleaved (track, bin, frame, channel): the microphones, then the two sensor spectra
+    neighbours: Tensor  # (batch, bin, other frame, frame): see `same_place`
+    planes: list[Tensor]  # NUM_CUES of (track, bin, frame)
+
+
+def log_level(powers: Tensor) -> Tensor:
+    """A power relative to the window's mean, on a scale of about -2 to 2."""
+    return 0.25 * torch.log(powers + 1e-5) + 0.6
+
+
+@torch.no_grad()
+def gather_cues(microphones: Tensor, accelerometers: Tensor, config: CompactConfig) -> Cues:
+    working = _working_frames(accelerometers, config.hop_length)
+    microphones = microphones - microphones[..., :1]
+    microphones = microphones - microphones.mean(-1, keepdim=True)
+    hearing = microphones.any(-1)
+    live = working.any(-1) & hearing[:, :1]
+    computed = live.clone()
+    computed[0, 0] |= ~live.any()  # layers refuse an empty batch
+    item, bird = computed.nonzero(as_tuple=True)
+    tracks = Tracks(live, item, bird)
+
+    scale = level(microphones) * config.n_fft**0.5  # every microphone's mean power becomes 1: gain does not matter
+    whole_band = stft(microphones / scale, config.n_fft, config.hop_length)
+    array = whole_band[:, :, : config.num_bins].permute(0, 2, 3, 1).contiguous()
+    powers, count = power(array), hearing.sum(1).clamp(min=1)[:, None, None]
+    mean_power = powers.sum(-1) / count
+    reference, reference_power, array_power = array[..., 0][item], powers[..., 0][item], mean_power[item]
+    heard = interleaved(array)[item]
+
+    sensors = _sensor_spectra(tracks.from_grid(accelerometers), tracks.from_grid(working), config)
+    sensor_power = power(sensors)
+    planes = [log_level(reference_power), log_level(mean_power)[item], (1 / count)[item].expand_as(array_power)]
+    planes += (0.3 * torch.log(sensor_power + 1e-3) + 1).unbind(-1)
+    for kind in range(2):
+        planes.append(_local_coherence(reference, reference_power, sensors[..., kind], sensor_power[..., kind]))
+    planes += _steering(heard, array_power * count[item], sensors, sensor_power)
+
+    gains = (array_power.mean(2, keepdim=True)[..., None] / (sensor_power.mean(2, keepdim=True) + 1e-9)).sqrt()
+    channels = torch.cat([heard, interleaved(sensors * (0.3 * gains))], -1)
+    neighbours = same_place(array, mean_power)
+    return Cues(tracks, scale[item, 0], whole_band[item, 0], array_power, channels, neighbours, planes)
+
+
+def _working_frames(accelerometers: Tensor, hop_length: int) -> Tensor:
+    """bool (batch, bird, frame): away from any stretch in which the sensor is stuck at one value."""
+    moved = accelerometers[..., 1:] != accelerometers[..., :-1]
+    frames, blocks = accelerometers.shape[-1] // hop_length + 1, moved.shape[-1] // hop_length
+    stuck = ~moved[..., : blocks * hop_length].unflatten(-1, (blocks, hop_length)).any(-1)
+    stuck = functional.pad(stuck.float(), (0, frames - blocks))
+    near = functional.max_pool1d(stuck, 2 * STUCK_MARGIN_FRAMES + 1, 1, STUCK_MARGIN_FRAMES)
+    return (near == 0) & moved.any(-1, keepdim=True)
+
+
+def _sensor_spectra(accelerometers: Tensor, working: Tensor, config: CompactConfig) -> Tensor:
+    """Complex (track, bin, frame, 2), scaled by the sensor's noise: the sensor, and its harmonics carried upward.
+
+    A sensor feels only the lowest harmonics. Powers of its phasor rebuild the higher ones, in step with the call.
+    """
+    sensors = condition_sensors(accelerometers, config.sample_rate, config.sensor_cutoff_hz)
+    pitched = analytic_band(sensors, config.sample_rate, config.pitch_low_hz, config.pitch_high_hz)
+    envelope = power(pitched).sqrt()
+    cosine = pitched.real / (envelope + 1e-20)
+    harmonics = 3 * envelope * (cosine - 0.85) / (1 + 0.85**2 - 1.7 * cosine)  # the sum of 0.85 ** k * cos((k + 1) x)
+    spectra = stft(torch.stack([sensors, harmonics], 1), config.n_fft, config.hop_length)[:, :, : config.num_bins]
+    spectra = spectra * working[:, None, None]
+
+    # The geometric mean is set by the noise, whatever the call. The top is left out: 16 kHz files have none.
+    powers = power(spectra[:, 0, : round(0.89 * config.num_bins)])
+    logs = torch.log(powers + 1e-6 * powers.mean((1, 2), keepdim=True) + 1e-20).mean(1)
+    noise = (0.5 * (logs * working).sum(1) / working.sum(1).clamp(min=1)).exp()
+    return (spectra * (0.1 / noise)[:, None, None, None]).permute(0, 2, 3, 1).contiguous()
+
+
+def _local_coherence(first: Tensor, first_power: Tensor, second: Tensor, second_power: Tensor) -> Tensor:
+    """From -1 to 1: how steady the phase between two spectra is over a few frames."""
+    frames = torch.arange(first.shape[-1], device=first.device)
+    near = ((frames[:, None] - frames).abs() <= COHERENCE_FRAMES // 2) / COHERENCE_FRAMES
+    first_size, second_size = first_power.sqrt(), second_power.sqrt()
+    cross = first * second.conj() * (first_size * second_size + 1e-6).rsqrt()
+    steady = (cross.real.contiguous() @ near).square() + (cross.imag.contiguous() @ near).square()
+    return 2 * steady / ((first_size @ near) * (second_size @ near) + 1e-9) - 1
+
+
+def _steering(heard: Tensor, total_power: Tensor, sensors: Tensor, sensor_power: Tensor) -> list[Tensor]:
+    """Each sensor spectrum points out a direction in the array: how well each frame matches it, and how clear it is."""
+    heard = heard * (total_power[..., None] + 1e-6) ** -0.25
+    sizes = total_power.sqrt()[..., None]
+    directions = correlate(heard, interleaved(sensors))
+    strength = power(directions).sum(-2, keepdim=True)
+    match = power(combine(heard, directions)) / (strength * sizes + 1e-12)
+    clarity = strength / (sensor_power.sum(2, keepdim=True) * sizes.sum(2, keepdim=True) + 1e-12)
+    return [*(2 * match - 1).unbind(-1), *(3 * clarity - 1).expand_as(match).unbind(-1)]

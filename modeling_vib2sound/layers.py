@@ -1,0 +1,85 @@
+"""The compact model's learnt layers. Features are (track, frame, patch, channel); a patch is a few bins."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .configuration_compact import CompactConfig
+
+SQUEEZED = 4  # channels of each patch that enter the view of the whole band
+NUM_MAPS = 3
+
+
+class Convolution(nn.Linear):
+    """A convolution over (frame, patch) with its kernel stored as a matrix, the form that Muon optimizes."""
+
+    def __init__(self, channels: int, kernel: tuple[int, int], dilation: int) -> None:
+        super().__init__(channels * kernel[0] * kernel[1], channels)
+        self.kernel, self.dilation = kernel, dilation
+
+    def forward(self, features: Tensor) -> Tensor:
+        weight = self.weight.view(self.out_features, *self.kernel, -1).permute(0, 3, 1, 2)
+        padding = [size // 2 * self.dilation for size in self.kernel]
+        planes = functional.conv2d(features.permute(0, 3, 1, 2), weight, self.bias, 1, padding, self.dilation)
+        return planes.permute(0, 2, 3, 1)
+
+
+class WholeBand(nn.Module):
+    """Sees all of a frame's bins at once, which is what links a pitch to its high harmonics."""
+
+    def __init__(self, config: CompactConfig) -> None:
+        super().__init__()
+        width, flat = config.frame_channels, config.num_patches * SQUEEZED
+        self.squeeze, self.gather = nn.Linear(config.channels, SQUEEZED), nn.Linear(flat, width)
+        self.peak, self.context = nn.Linear(width, width), Convolution(width, (3, 1), 2)
+        self.spread, self.expand = nn.Linear(width, flat), nn.Linear(SQUEEZED, config.channels)
+        self.shared = nn.Linear(width, config.channels)
+
+    def forward(self, features: Tensor, frames: Tensor) -> tuple[Tensor, Tensor]:
+        """Returns an update for the features, and the new (track, frame, channel) state."""
+        frames = frames + functional.silu(self.gather(self.squeeze(features).flatten(2)))
+        context = frames + self.peak(frames.amax(1, keepdim=True))
+        frames = frames + functional.silu(self.context(context[:, :, None])[:, :, 0])
+        update = self.expand(self.spread(frames).unflatten(2, (-1, SQUEEZED))) + self.shared(frames)[:, :, None]
+        return update, frames
+
+
+class Stage(nn.Module):
+    """One round of refinement, with the same weights for every bird."""
+
+    def __init__(self, config: CompactConfig, num_planes: int) -> None:
+        super().__init__()
+        channels, self.patch_bins = config.channels, config.patch_bins
+        self.embed = nn.Linear(num_planes * config.patch_bins, channels)
+        self.near, self.far = (
+            nn.Sequential(Convolution(channels, (3, 3), dilation), nn.SiLU(), nn.Linear(channels, channels))
+            for dilation in (1, 2)
+        )
+        self.whole_band = WholeBand(config)
+        self.average = nn.Linear(channels, channels)
+        self.rivals = nn.Linear(channels, channels, bias=False)
+        self.calling_head = nn.Linear(config.frame_channels, 1)
+        self.map_head = nn.Linear(channels, NUM_MAPS * config.patch_bins)
+
+    def forward(
+        self, features: Tensor, frames: Tensor, planes: list[Tensor], rivals: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Take planes of (track, bin, frame), and `rivals`, (track, track): 1 for the other birds of one recording.
+
+        Returns the new features and frames, maps (NUM_MAPS, track, bin, frame) and calling logits (track, frame).
+        """
+        stacked = torch.stack([plane.to(features.dtype) for plane in planes], 2)
+        features = features + self.embed(stacked.unflatten(1, (-1, self.patch_bins)).flatten(2, 3).permute(0, 3, 1, 2))
+        features = features + self.near(features)
+        update, frames = self.whole_band(features, frames)
+        features = features + update + self.average(features.mean(1, keepdim=True))
+        calling = self.calling_head(frames)
+
+        # A rival is heard as far as it calls, so silent birds and broken sensors change nothing for the others.
+        voiced = calling.detach().sigmoid()[..., None]
+        heard = (rivals @ (features * voiced).flatten(1)).view_as(features)
+        features = features + self.rivals(heard / (rivals @ voiced.flatten(1)).view_as(voiced).clamp(min=1))
+        features = features + self.far(features)
+        maps = self.map_head(features).unflatten(3, (NUM_MAPS, -1)).permute(3, 0, 2, 4, 1)
+        maps = maps.to(torch.float32, memory_format=torch.contiguous_format).contiguous().flatten(2, 3)
+        return features, frames, maps, calling[..., 0].float()

@@ -1,0 +1,92 @@
+"""The default model: small, and one set of weights for any number of microphones and birds."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .array import fit_filter
+from .base import SeparationModel, SeparationOutput
+from .configuration_compact import CompactConfig
+from .cues import NUM_CUES, Cues, gather_cues, log_level
+from .layers import Stage
+from .losses import track_loss
+from .spectral import istft, power
+
+NUM_FEEDBACK = 7
+CALLING_WEIGHT = 6.0  # of the cross-entropy for who calls when, against decibels of error in the tracks
+LOADING = 3e-3
+
+
+class CompactModel(SeparationModel):
+    """Stages that each share the sound among the birds and nobody, with an array filter between them."""
+
+    config_class = CompactConfig
+
+    def __init__(self, config: CompactConfig) -> None:
+        super().__init__(config)
+        self.position = nn.Parameter(torch.zeros(config.num_patches, config.channels))
+        self.stages = nn.ModuleList(Stage(config, NUM_FEEDBACK if i else NUM_CUES) for i in range(config.num_stages))
+        self.post_init()
+
+    def forward(
+        self,
+        microphones: Tensor,
+        accelerometers: Tensor,
+        sources: Tensor | None = None,
+        calling: Tensor | None = None,
+        lengths: Tensor | None = None,  # not needed: zero padding is silence, with the sensors stuck
+    ) -> SeparationOutput:
+        config, device = self.config, microphones.device.type
+        # Mixed precision is for the learnt layers alone: covariances need all of float32.
+        mixed = torch.is_autocast_enabled(device)
+        dtype = torch.get_autocast_dtype(device) if mixed else torch.float32
+        with torch.autocast(device, enabled=False):
+            cues = gather_cues(microphones, accelerometers, config)
+            tracks, reference = cues.tracks, cues.reference[:, : config.num_bins].contiguous()
+            rivals = (tracks.item[:, None] == tracks.item).fill_diagonal_(False).to(dtype)
+            features, planes, filtered = self.position.to(dtype), cues.planes, None
+            frames, calling_logits = features.new_zeros(()), []
+
+            for stage in self.stages:
+                with torch.autocast(device, dtype, enabled=mixed):
+                    features, frames, (share, trust, blend), logits = stage(features, frames, planes, rivals)
+                calling_logits.append(logits)
+                # The padded row, with logit 0, is nobody: noise, and birds without a working sensor.
+                masks = functional.pad(tracks.to_grid(share, -1e4), (0, 0, 0, 0, 0, 1)).softmax(1)[:, :-1]
+                mask = tracks.from_grid(masks)
+                doubt, estimate = mask * (1 - mask), mask * reference
+                if filtered is not None:  # a sure mask stands, so a lone call passes untouched
+                    estimate = estimate + blend.sigmoid() * (4 * doubt + 1e-6).sqrt() * (filtered - estimate)
+                if stage is not self.stages[-1]:
+                    filtered = _filter(cues, estimate, (3 * torch.tanh(trust / 3)).exp() / (doubt + 0.03))
+                    planes = _feedback(cues, reference, masks, mask, filtered)
+
+            above = mask[:, -(config.num_bins // 8) :].mean(1, keepdim=True) * cues.reference[:, config.num_bins :]
+            waveforms = istft(torch.cat([estimate, above], 1), config.n_fft, config.hop_length, microphones.shape[-1])
+            waveforms = waveforms * cues.scale
+
+            loss = None
+            if sources is not None:
+                loss = track_loss(waveforms, tracks.from_grid(sources), microphones[tracks.item, 0]).mean()
+                if calling is not None:
+                    truth = functional.pad(tracks.from_grid(calling), (0, 1), "replicate")[:, :: config.hop_length]
+                    guesses = torch.stack(calling_logits)
+                    error = functional.binary_cross_entropy_with_logits(guesses, truth.expand_as(guesses))
+                    loss = loss + CALLING_WEIGHT * error
+            live = tracks.live[..., None]
+            return SeparationOutput(loss, tracks.to_grid(waveforms) * live, tracks.to_grid(logits.sigmoid()) * live)
+
+
+def _filter(cues: Cues, estimate: Tensor, trust: Tensor) -> Tensor:
+    trust = trust * (cues.array_power + 1e-3 * cues.array_power.mean(-1, keepdim=True) + 1e-7).rsqrt()
+    return fit_filter(cues.channels, estimate, trust, LOADING * (trust * cues.array_power).sum(-1) + 1e-8)
+
+
+def _feedback(cues: Cues, reference: Tensor, masks: Tensor, mask: Tensor, filtered: Tensor) -> list[Tensor]:
+    """What the next stage gets to see: NUM_FEEDBACK planes of (track, bin, frame)."""
+    tracks = cues.tracks
+    others = masks.sum(1)[tracks.item] - mask
+    elsewhere = tracks.from_grid((masks.transpose(1, 2) @ cues.neighbours).transpose(1, 2))
+    total, kept, rest = power(reference), power(filtered), power(reference - filtered)
+    in_phase = ((kept - rest) / (total + 1e-5)).clamp(-3, 3)
+    return [2 * mask - 1, 2 * others - 1, 2 * elsewhere - 1, in_phase, log_level(kept), log_level(rest), cues.planes[0]]
