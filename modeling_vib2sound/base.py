@@ -27,6 +27,7 @@ class SeparationOutput(ModelOutput):
 class SeparationModel(PreTrainedModel):
     """Subclasses implement `forward` with this signature, so that no caller asks which network it holds."""
 
+    config: SeparationConfig
     config_class: type[SeparationConfig]
     main_input_name = "microphones"
 
@@ -53,10 +54,11 @@ class SeparationModel(PreTrainedModel):
             module.reset_parameters()  # type: ignore[operator]
 
     @classmethod
-    def from_pretrained(cls, name: Any, *args: Any, **kwargs: Any) -> Any:
+    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
         """As in transformers, but refuses a checkpoint that would leave some weights random."""
         wants_report = kwargs.pop("output_loading_info", False)
-        model, report = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
+        loaded: Any = super().from_pretrained(*args, output_loading_info=True, **kwargs)
+        model, report = loaded
         if missing := sorted(report["missing_keys"]):
             raise ValueError(f"the checkpoint lacks {len(missing)} of the model's tensors, such as {missing[0]}")
-        return (model, report) if wants_report else model
+        return loaded if wants_report else model

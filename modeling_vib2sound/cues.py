@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .array import combine, correlate, interleaved, same_place
+from .beamforming import combine, correlate, interleaved, same_place
 from .configuration_compact import CompactConfig
 from .spectral import analytic_band, condition_sensors, level, power, stft
 

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .array import fit_filter
 from .base import SeparationModel, SeparationOutput
+from .beamforming import fit_filter
 from .configuration_compact import CompactConfig
 from .cues import NUM_CUES, Cues, gather_cues, log_level
 from .layers import Stage
@@ -20,6 +20,7 @@ LOADING = 3e-3
 class CompactModel(SeparationModel):
     """Stages that each share the sound among the birds and nobody, with an array filter between them."""
 
+    config: CompactConfig
     config_class = CompactConfig
 
     def __init__(self, config: CompactConfig) -> None:

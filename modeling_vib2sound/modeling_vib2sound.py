@@ -59,7 +59,7 @@ class Vib2SoundModel(SeparationModel):
         sensors = condition_sensors(accelerometers, config.sample_rate, config.sensor_cutoff_hz) / padding_gain
         planes = torch.cat([_decibel_scale(mixture), mixture.angle() / torch.pi], 1).mT
         heard = self.cnn(planes.contiguous(memory_format=torch.channels_last)).transpose(1, 2).flatten(2)
-        felt = _decibel_scale(self._spectra(sensors)).mT
+        felt = self._spectra(sensors).abs().mT  # linear: in decibels a call barely stands out from the noise
         joined = torch.cat([heard[:, None].expand(-1, birds, -1, -1), felt], -1).flatten(0, 1)
         logits = self.dense(self._recur(joined, frames.repeat_interleave(birds)))
         masks = logits.float().sigmoid().unflatten(0, (batch, birds)).mT

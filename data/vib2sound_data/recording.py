@@ -40,7 +40,9 @@ class Recording:
             raise InputError(f"the sample rate is {sample_rate}; need {LOWEST_RATE:,} to {HIGHEST_RATE:,} Hz")
         names = tuple(f"bird{row + 1}" for row in range(len(felt))) if birds is None else tuple(birds)
         if len(names) != len(felt) or len(set(names)) != len(felt) or not all(names):
-            raise InputError(f"got the bird names {list(names)}; need {len(felt)} different ones, one per accelerometer")
+            raise InputError(
+                f"got the bird names {list(names)}; need {len(felt)} different ones, one per accelerometer"
+            )
         return cls(heard, felt, float(sample_rate), names)
 
 
@@ -87,7 +89,9 @@ class ChannelMap:
         return ChannelMap(self.microphones or rest, self.accelerometers or rest)
 
 
-def read_recording(path: Path, channels: ChannelMap, birds: Sequence[str] | None = None) -> tuple[Recording, ChannelMap]:
+def read_recording(
+    path: Path, channels: ChannelMap, birds: Sequence[str] | None = None
+) -> tuple[Recording, ChannelMap]:
     """Read one multi-channel file. Also returns the complete channel map."""
     samples, rate = read_audio(path)
     try:

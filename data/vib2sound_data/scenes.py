@@ -122,7 +122,9 @@ class _Scene:
             np.stack([getattr(bird, name) for bird in self.birds]) for name in ("sensor", "source", "calling")
         )
         if rng.random() < 0.12:  # a recording made at 16 kHz
-            microphones, sensors, sources = (self._band_limited(each, 16000) for each in (microphones, sensors, sources))
+            microphones, sensors, sources = (
+                self._band_limited(each, 16000) for each in (microphones, sensors, sources)
+            )
         return Mixture(microphones, sensors, sources, calling)
 
     def _varied(self, clip: Clip) -> Clip:
@@ -145,7 +147,9 @@ class _Scene:
         clip = replace(clip, microphones=equalize(clip.microphones, self.rate, COLOUR_HZ, colour_db))
         if clip.accelerometer is not None:
             colour_db = rng.normal(0, [3, 3, 3, 3, 2, 1, 1, 1, 1])
-            clip = replace(clip, accelerometer=equalize(clip.accelerometer, self.rate, COLOUR_HZ, colour_db))
+            felt = equalize(clip.accelerometer, self.rate, COLOUR_HZ, colour_db)
+            lag = round(rng.uniform(-0.001, 0.003) * self.rate)
+            clip = replace(clip, accelerometer=place(felt, lag, clip.length))
         return complete(clip, self.arena, rng)
 
     def _add_bird(self, clip: Clip, onset: int, gain: float) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..clips import LEAD_S, TAIL_S, Clip
-from ..signals import BIRDPARK_RATE, amplitude, find_calls, place, rms
+from ..signals import BIRDPARK_RATE, amplitude, find_calls, place, rms, wander
 from . import sensor
 from .arena import Arena, room_noise
 from .voice import Voice
@@ -18,6 +18,9 @@ BIRDS_PER_RIG = 4
 def felt_call(vibration: np.ndarray, rate: float, rng: np.random.Generator) -> np.ndarray:
     """A call as the sensor feels it, at a level against the noise that real sensors show."""
     felt = sensor.through_body(vibration, rate, rng)
+    felt *= np.exp(
+        rng.uniform(0, 0.6) * wander(len(felt), round(25 * len(felt) / rate), rng)
+    )  # loud is not always felt
     return felt / rms(felt) * amplitude(rng.triangular(-6, 7, 22))
 
 

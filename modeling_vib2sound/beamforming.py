@@ -3,6 +3,8 @@
 Products of many small complex matrices are written as real ones, which a CPU does several times as fast.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -34,11 +36,35 @@ def fit_filter(spectra: Tensor, estimate: Tensor, trust: Tensor, loading: Tensor
     apart can, phase included. `spectra` is interleaved; `estimate` and `trust` are (..., bin, frame), and
     `loading`, (..., bin), goes on the covariance's diagonal.
     """
-    weighted = spectra * trust[..., None]
-    covariance = correlate(weighted, spectra)
-    covariance = covariance + loading[..., None, None] * torch.eye(covariance.shape[-1], device=spectra.device)
-    weights = torch.linalg.solve_ex(covariance, correlate(weighted, torch.view_as_real(estimate)))[0]
-    return combine(spectra, weights)[..., 0]
+    return _FitFilter.apply(spectra, estimate, trust, loading)
+
+
+class _FitFilter(torch.autograd.Function):
+    """The gradient of a least-squares fit is one more solve, far cheaper than going back through the covariance."""
+
+    @staticmethod
+    def forward(context: Any, spectra: Tensor, estimate: Tensor, trust: Tensor, loading: Tensor) -> Tensor:
+        weighted = spectra * trust[..., None]
+        covariance = correlate(weighted, spectra)
+        covariance.diagonal(dim1=-2, dim2=-1).add_(loading[..., None])
+        factors, pivots, _ = torch.linalg.lu_factor_ex(covariance)
+        weights = torch.linalg.lu_solve(factors, pivots, correlate(weighted, torch.view_as_real(estimate)))
+        filtered = combine(spectra, weights)[..., 0]
+        context.save_for_backward(spectra, estimate, trust, factors, pivots, weights, filtered)
+        return filtered
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor, Tensor]:
+        spectra, estimate, trust, factors, pivots, weights, filtered = context.saved_tensors
+        pull = correlate(spectra, torch.view_as_real(gradient.resolve_conj().contiguous()))
+        solved = torch.linalg.lu_solve(factors, pivots, pull)
+        back = combine(spectra, solved)[..., 0]
+        return (
+            None,
+            trust * back,
+            (back.conj() * (estimate - filtered)).real,
+            -(solved.conj() * weights).real.sum((-2, -1)),
+        )
 
 
 def same_place(spectra: Tensor, mean_power: Tensor) -> Tensor:
