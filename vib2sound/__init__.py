@@ -1,0 +1,20 @@
+"""One clean track per bird, from wall microphones and body-worn accelerometers."""
+
+from importlib import import_module
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+from vib2sound_data.errors import InputError
+
+if TYPE_CHECKING:
+    from .separator import Separation, Separator
+
+__all__ = ["InputError", "Separation", "Separator"]
+__version__ = version("vib2sound")
+
+
+def __getattr__(name: str) -> Any:
+    # PyTorch and transformers take seconds to import, which `--help` should not wait for.
+    if name in __all__:
+        return getattr(import_module(".separator", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

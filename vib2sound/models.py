@@ -1,0 +1,37 @@
+"""Loading a checkpoint, with one clear line when it cannot be done."""
+
+from pathlib import Path
+
+from huggingface_hub.errors import StrictDataclassError
+from safetensors import SafetensorError
+from transformers import PretrainedConfig
+from transformers.utils import logging
+
+from modeling_vib2sound import ARCHITECTURES, SeparationModel
+from vib2sound_data.errors import InputError
+
+PACKAGED_MODEL = Path(__file__).parent / "checkpoint"
+MODELS = {model.config_class.model_type: model for model in ARCHITECTURES.values()}
+
+
+def load_model(name: str | Path | None = None) -> SeparationModel:
+    """Load a folder, a Hub id or, by default, the packaged model. Code inside a checkpoint is never run."""
+    name = name or PACKAGED_MODEL
+    needed = "need a folder or Hub id with config.json and model.safetensors"
+    if Path(name).exists():
+        for file in ("config.json", "model.safetensors"):
+            if not (Path(name) / file).is_file():
+                raise InputError(f"{name}: has no {file}; {needed}")
+    try:
+        model_type = PretrainedConfig.get_config_dict(name)[0].get("model_type")
+        if model_type not in MODELS:
+            raise ValueError(f"its model type is {model_type!r}, not one of {', '.join(MODELS)}")
+        return MODELS[model_type].from_pretrained(name, use_safetensors=True)
+    except (OSError, ValueError, RuntimeError, SafetensorError, StrictDataclassError) as error:
+        raise InputError(f"{name}: cannot be loaded ({str(error).splitlines()[0].rstrip('.')}); {needed}") from error
+
+
+def quieten_transformers() -> None:
+    """For the commands, which report for themselves: no loading bars and no tables of tensors."""
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
