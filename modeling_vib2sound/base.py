@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from transformers import PretrainedConfig, PreTrainedModel
 from transformers.utils import ModelOutput
@@ -15,6 +16,10 @@ class SeparationConfig(PretrainedConfig):
     sensor_cutoff_hz: float = 200.0
     num_microphones: int | None = None  # None: any number
     window_s: float = 0.38  # long recordings are separated in overlapping windows of this length
+
+    def scout_hop(self, sample_rate: float) -> int:
+        """The samples between the frames of `might_call`, in a recording of any rate."""
+        return round(self.n_fft / 2 * sample_rate / self.sample_rate)
 
 
 @dataclass
@@ -47,6 +52,14 @@ class SeparationModel(PreTrainedModel):
         lengths: (batch,), the samples before each item's zero padding.
         """
         raise NotImplementedError
+
+    def might_call(self, reference: Tensor, accelerometers: Tensor, sample_rate: float) -> Tensor:
+        """bool (batch, bird, frame): false where a bird is surely silent. A network with no scout is never sure.
+
+        `reference` is the first microphone, (batch, 1, sample). Both inputs may have any rate.
+        """
+        frames = accelerometers.shape[-1] // self.config.scout_hop(sample_rate) + 1
+        return accelerometers.new_ones((*accelerometers.shape[:2], frames), dtype=torch.bool)
 
     def _init_weights(self, module: nn.Module) -> None:
         # The inherited rule draws weights a tenth of the size that these small layers need.

@@ -15,6 +15,7 @@ class CompactConfig(SeparationConfig):
     channels: int = 32
     frame_channels: int = 128
     num_stages: int = 3
+    scout_threshold: float = 0.1  # below this probability of a call, a stretch is skipped; 0 skips nothing
 
     @property
     def num_patches(self) -> int:
@@ -23,3 +24,8 @@ class CompactConfig(SeparationConfig):
     @property
     def num_bins(self) -> int:
         return self.num_patches * self.patch_bins
+
+    @property
+    def noise_bins(self) -> int:
+        """The bins that set a level. The top is left out, because a recording made at 16 kHz has nothing there."""
+        return round(0.89 * self.num_bins)

@@ -107,8 +107,8 @@ def _sensor_spectra(accelerometers: Tensor, working: Tensor, config: CompactConf
     spectra = stft(torch.stack([sensors, harmonics], 1), config.n_fft, config.hop_length)[:, :, : config.num_bins]
     spectra = spectra * working[:, None, None]
 
-    # The geometric mean is set by the noise, whatever the call. The top is left out: 16 kHz files have none.
-    powers = power(spectra[:, 0, : round(0.89 * config.num_bins)])
+    # The geometric mean is set by the noise, whatever the call.
+    powers = power(spectra[:, 0, : config.noise_bins])
     logs = torch.log(powers + 1e-6 * powers.mean((1, 2), keepdim=True) + 1e-20).mean(1)
     noise = (0.5 * (logs * working).sum(1) / working.sum(1).clamp(min=1)).exp()
     return (spectra * (0.1 / noise)[:, None, None, None]).permute(0, 2, 3, 1).contiguous()

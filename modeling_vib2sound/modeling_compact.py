@@ -10,6 +10,7 @@ from .configuration_compact import CompactConfig
 from .cues import NUM_CUES, Cues, gather_cues, log_level
 from .layers import Stage
 from .losses import track_loss
+from .scout import Scout
 from .spectral import istft, power
 
 NUM_FEEDBACK = 7
@@ -27,7 +28,13 @@ class CompactModel(SeparationModel):
         super().__init__(config)
         self.position = nn.Parameter(torch.zeros(config.num_patches, config.channels))
         self.stages = nn.ModuleList(Stage(config, NUM_FEEDBACK if i else NUM_CUES) for i in range(config.num_stages))
+        self.scout = Scout(config)
         self.post_init()
+
+    def might_call(self, reference: Tensor, accelerometers: Tensor, sample_rate: float) -> Tensor:
+        if self.config.scout_hop(sample_rate) < self.scout.bins:  # the recording lacks the scout's highest bins
+            return super().might_call(reference, accelerometers, sample_rate)
+        return self.scout(reference, accelerometers, sample_rate).sigmoid() >= self.config.scout_threshold
 
     def forward(
         self,
@@ -70,12 +77,17 @@ class CompactModel(SeparationModel):
             if sources is not None:
                 loss = track_loss(waveforms, tracks.from_grid(sources), microphones[tracks.item, 0]).mean()
                 if calling is not None:
-                    truth = functional.pad(tracks.from_grid(calling), (0, 1), "replicate")[:, :: config.hop_length]
-                    guesses = torch.stack(calling_logits)
-                    error = functional.binary_cross_entropy_with_logits(guesses, truth.expand_as(guesses))
-                    loss = loss + CALLING_WEIGHT * error
+                    truth = tracks.from_grid(calling)
+                    scouted = tracks.from_grid(self.scout(microphones[:, :1], accelerometers, config.sample_rate))
+                    loss = loss + CALLING_WEIGHT * _calling_loss(torch.stack(calling_logits), truth, config.hop_length)
+                    loss = loss + _calling_loss(scouted, truth, config.scout_hop(config.sample_rate))
             live = tracks.live[..., None]
             return SeparationOutput(loss, tracks.to_grid(waveforms) * live, tracks.to_grid(logits.sigmoid()) * live)
+
+
+def _calling_loss(logits: Tensor, truth: Tensor, hop_length: int) -> Tensor:
+    frames = functional.pad(truth, (0, 1), "replicate")[:, ::hop_length]
+    return functional.binary_cross_entropy_with_logits(logits, frames.expand_as(logits))
 
 
 def _filter(cues: Cues, estimate: Tensor, trust: Tensor) -> Tensor:

@@ -1,7 +1,12 @@
+import os
+import socket
+import subprocess
+import sys
 from functools import partial
 
 import pytest
 import torch
+from accelerate.state import AcceleratorState
 
 from modeling_vib2sound import ARCHITECTURES
 from vib2sound import Separator
@@ -13,6 +18,30 @@ TINY = {
     "compact": {"channels": 12, "frame_channels": 16, "num_stages": 2},
     "vib2sound": {"conv_channels": 4, "conv_output_channels": 1, "lstm_size": 32, "dense_size": 32},
 }
+
+
+@pytest.fixture(autouse=True)
+def fresh_accelerate():
+    yield
+    AcceleratorState._reset_state(reset_partial_state=True)
+
+
+@pytest.fixture
+def launch_two_ranks():
+    def launch(*arguments):
+        with socket.socket() as free:
+            free.bind(("127.0.0.1", 0))
+            port = str(free.getsockname()[1])
+        options = ["--multi_gpu", "--num_processes", "2", "--main_process_port", port]
+        return subprocess.run(
+            [sys.executable, "-m", "accelerate.commands.launch", *options, *arguments],
+            env=os.environ | {"ACCELERATE_USE_CPU": "1", "OMP_NUM_THREADS": "1"},
+            stdout=subprocess.PIPE,
+            text=True,
+            timeout=200,
+        )
+
+    return launch
 
 
 @pytest.fixture(params=list(ARCHITECTURES))

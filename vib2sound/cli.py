@@ -1,12 +1,19 @@
 """The `vib2sound` command. Each subcommand imports its workflow only once the arguments are parsed."""
 
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from . import __version__
-from .arguments import Parser, channel_list, count, errors_as_one_line, name_list, positive, whole_number
+from .arguments import Parser, count, errors_as_one_line, name_list, positive, whole_number
+
+if TYPE_CHECKING:
+    from vib2sound_data.files.channel_map import ChannelChoice
+    from vib2sound_data.files.discovery import RecordingFiles
+
+ANNOTATION_KINDS = ("raven", "audacity", "textgrid")
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -24,18 +31,24 @@ def _parser() -> Parser:
     demo.add_argument("-o", "--output", type=Path, default=Path("vib2sound-demo"), help="default: %(default)s")
     demo.set_defaults(run=_demo)
 
-    separate = commands.add_parser(
-        "separate",
-        help="write one track per bird and a table of who called when",
-        epilog="Channels count from 1. Name at least one kind; the other defaults to the remaining channels.",
-    )
-    separate.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="multi-channel WAV or FLAC")
-    separate.add_argument("-o", "--output", type=Path, required=True, help="gets a folder for each input")
-    separate.add_argument("--microphones", type=channel_list, default=(), help="as in 1-5; tracks come from the first")
-    separate.add_argument("--accelerometers", type=channel_list, default=(), help="as in 6,7")
-    separate.add_argument("--birds", type=name_list, help="a name for each accelerometer, as in red,blue")
-    separate.add_argument("--model", help="a checkpoint's folder or Hub id; default: the packaged model")
+    separate = commands.add_parser("separate", help="write one track per bird and a table of who called when")
+    _add_input_options(separate)
+    add = separate.add_argument_group("results").add_argument
+    add("-o", "--output", type=Path, required=True, help="gets a folder for each recording")
+    add("--annotations", type=_annotation_kinds, default=[], help=f"also write some of {','.join(ANNOTATION_KINDS)}")
+    add("--calls", action="store_true", help="also write each call as a file")
+    add("--tables-only", action="store_true", help="write no tracks")
+    add("--batch-table", action="store_true", help="also write one table for all recordings")
+    add("--no-align", action="store_true", help="do not correct a delay between sensors and microphones")
+    add("--model", help="a checkpoint's folder or Hub id; default: the packaged model")
     separate.set_defaults(run=_separate)
+
+    inspect = commands.add_parser("inspect", help="describe each channel, and propose which are accelerometers")
+    _add_input_options(inspect)
+    inspect.add_argument(
+        "-o", "--output", type=Path, default=Path("vib2sound-inspection"), help="for the pictures; default: %(default)s"
+    )
+    inspect.set_defaults(run=_inspect)
 
     simulate = commands.add_parser("simulate", help="write a simulated recording with its truth, or a clip dataset")
     simulate.add_argument("-o", "--output", type=Path, required=True, help="a folder")
@@ -49,6 +62,25 @@ def _parser() -> Parser:
     return parser
 
 
+def _add_input_options(parser: ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="WAV, FLAC, BirdPark HDF5, or a folder")
+    about = "Give names, or numbers counted from 1. Unless the files say which is which, name at least one kind."
+    add = parser.add_argument_group("channels", about).add_argument
+    add("--microphones", default="", metavar="CHANNELS", help="as in 1-5; default: the remaining channels")
+    add("--accelerometers", default="", metavar="CHANNELS", help="as in 6,7; default: the remaining channels")
+    add("--reference", default="", metavar="CHANNEL", help="the microphone to cut tracks from; default: the first")
+    add("--birds", type=name_list, metavar="NAMES", help="one for each accelerometer, as in red,blue")
+    add("--accelerometer-files", type=Path, metavar="PATH", help="their own file, or a folder parallel to INPUT")
+    add("--per-channel", action="store_true", help="NAME_CHANNEL.wav files are the channels of the recording NAME")
+
+
+def _annotation_kinds(text: str) -> list[str]:
+    kinds = name_list(text.lower())
+    if not set(kinds) <= set(ANNOTATION_KINDS):
+        raise ArgumentTypeError(f"got {text!r}; need some of {','.join(ANNOTATION_KINDS)}")
+    return kinds
+
+
 def _demo(args: Namespace) -> None:
     from .demo import run_demo
     from .models import quieten_transformers
@@ -57,15 +89,34 @@ def _demo(args: Namespace) -> None:
     run_demo(args.output)
 
 
-def _separate(args: Namespace) -> None:
-    from vib2sound_data.recording import ChannelMap
+def _inputs(args: Namespace) -> "tuple[list[RecordingFiles], ChannelChoice]":
+    from vib2sound_data.files.channel_map import ChannelChoice
+    from vib2sound_data.files.discovery import find_recordings
 
+    from .run_record import EarlierResults
+
+    recordings = find_recordings(args.inputs, args.accelerometer_files, args.per_channel, EarlierResults())
+    return recordings, ChannelChoice(args.microphones, args.accelerometers, args.reference)
+
+
+def _separate(args: Namespace) -> None:
+    recordings, channels = _inputs(args)
+    from .batch import separate_batch
     from .models import quieten_transformers
-    from .separate import separate_files
+    from .separate import Options
 
     quieten_transformers()
-    channels = ChannelMap(args.microphones, args.accelerometers)
-    if separate_files(args.inputs, args.output, channels, args.birds, args.model):
+    outputs = {"segments": True, "tracks": not args.tables_only, "calls": args.calls}
+    wanted = frozenset([*filter(outputs.get, outputs), *args.annotations])
+    options = Options(channels, args.birds, not args.no_align, wanted)
+    if not separate_batch(recordings, args.output, options, args.model, args.batch_table):
+        sys.exit(1)
+
+
+def _inspect(args: Namespace) -> None:
+    from .inspection.report import inspect_recordings
+
+    if not inspect_recordings(*_inputs(args), args.birds, args.output):
         sys.exit(1)
 
 
@@ -78,6 +129,5 @@ def _simulate(args: Namespace) -> None:
         splits = write_dataset(args.output, args.num_birds, args.clips, args.num_microphones, args.seed)
         print(f"{args.output}: " + ", ".join(f"{clips} {split} clips" for split, clips in splits.items()))
         return
-    channels = write_group(simulate_group(args.num_birds, args.seconds, args.num_microphones, args.seed), args.output)
-    sensors = ",".join(str(channel + 1) for channel in channels.accelerometers)
-    print(f"{args.output / RECORDING}: separate it with --accelerometers {sensors}; the truth is beside it")
+    write_group(simulate_group(args.num_birds, args.seconds, args.num_microphones, args.seed), args.output)
+    print(f"{args.output / RECORDING}: separate it with --microphones 1-{args.num_microphones}; the truth is beside it")

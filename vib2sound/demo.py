@@ -8,20 +8,22 @@ from modeling_vib2sound.losses import si_sdr_improvement
 from vib2sound_data.simulator.group import simulate_group
 
 from .pictures import draw_separation
-from .separate import separate_file
 from .separator import Separator
-from .simulate import RECORDING, write_group
+from .simulate import write_group, write_results
+from .staging import staged
 
 
 def run_demo(folder: Path) -> None:
     group = simulate_group(birds=3, duration_s=3.0, pause_s=0.25)
-    channels = write_group(group, folder)
-    tracks, picture = folder / "separated", folder / "before-and-after.png"
-    result = separate_file(Separator.from_pretrained(), folder / RECORDING, tracks, channels)
-    draw_separation(group.recording, result, picture, "Three simulated birds")
+    result = Separator.from_pretrained().separate(group.recording)
+    tracks, picture = "separated", "before-and-after.png"
+    write_group(group, folder)
+    with staged(folder) as scratch:
+        write_results(scratch / tracks, group.recording, result.sources, result.segments)
+        draw_separation(group.recording, result, scratch / picture, "Three simulated birds")
 
     gains = si_sdr_improvement(*map(torch.from_numpy, (result.sources, group.sources, group.recording.microphones[0])))
     overlapping = sum(segment.overlap for segment in group.segments)
     print(f"Three simulated birds made {len(group.segments)} calls, {overlapping} of them overlapping.")
     print(f"Found {len(result.segments)} calls. The tracks are {gains.mean():.1f} dB cleaner than the mix (SI-SDR).")
-    print(f"Tracks and table: {tracks}\nPicture: {picture}")
+    print(f"Tracks and table: {folder / tracks}\nPicture: {folder / picture}")

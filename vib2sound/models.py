@@ -1,5 +1,8 @@
 """Loading a checkpoint, with one clear line when it cannot be done."""
 
+import hashlib
+import json
+from dataclasses import fields
 from pathlib import Path
 
 from huggingface_hub.errors import StrictDataclassError
@@ -29,6 +32,15 @@ def load_model(name: str | Path | None = None) -> SeparationModel:
         return MODELS[model_type].from_pretrained(name, use_safetensors=True)
     except (OSError, ValueError, RuntimeError, SafetensorError, StrictDataclassError) as error:
         raise InputError(f"{name}: cannot be loaded ({str(error).splitlines()[0].rstrip('.')}); {needed}") from error
+
+
+def model_hash(model: SeparationModel) -> str:
+    """SHA-256 of the weights and settings: the same wherever the model is stored."""
+    own = {field.name for field in fields(model.config)} - {field.name for field in fields(PretrainedConfig)}
+    digest = hashlib.sha256(json.dumps({name: getattr(model.config, name) for name in sorted(own)}).encode())
+    for _, tensor in sorted(model.state_dict().items()):
+        digest.update(tensor.cpu().contiguous().numpy().tobytes())
+    return digest.hexdigest()
 
 
 def quieten_transformers() -> None:

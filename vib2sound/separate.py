@@ -1,71 +1,133 @@
-"""`vib2sound separate`: files in, a folder of tracks for each."""
+"""One recording from its files to its folder of results, doing only what is missing."""
 
-import json
-import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from modeling_vib2sound import SeparationModel
+from vib2sound_data.annotations import ANNOTATIONS
 from vib2sound_data.errors import InputError
-from vib2sound_data.recording import ChannelMap, read_recording
+from vib2sound_data.files.channel_map import ChannelChoice
+from vib2sound_data.files.discovery import RecordingFiles
+from vib2sound_data.files.reader import Channels, FileRecording
+from vib2sound_data.segments import write_segments
 
 from . import __version__
-from .outputs import RESIDUAL, track_files, write_tracks
-from .separator import Separation, Separator
+from .models import model_hash
+from .outputs import RESIDUAL, SEGMENTS, track_files, track_writer, write_calls
+from .run_record import RUN, read_record, recorded_files, write_record
 from .staging import staged
+from .streaming import Findings, stream
 
 
-def separate_files(
-    paths: Sequence[Path], output: Path, channels: ChannelMap, birds: Sequence[str] | None, model: str | None
-) -> int:
-    """Separate each file into `output / its stem`. A bad file is reported and the rest go on; returns their count."""
-    stems: dict[str, Path] = {}
-    for path in paths:
-        if (other := stems.setdefault(path.stem.casefold(), path)) != path:
-            raise InputError(f"{other} and {path} would share {output / path.stem}; separate them into two folders")
-    separator, inputs, failures = Separator.from_pretrained(model), {path.resolve() for path in paths}, 0
-    for path in stems.values():
+@dataclass(frozen=True)
+class Options:
+    channels: ChannelChoice = field(default_factory=ChannelChoice)
+    birds: Sequence[str] | None = None
+    align: bool = True
+    outputs: frozenset[str] = frozenset({"tracks", "segments"})  # also "calls", and the keys of ANNOTATIONS
+
+
+class FileSeparator:
+    """`protected` holds the resolved paths of the inputs, which no result may replace."""
+
+    def __init__(self, model: SeparationModel, options: Options, protected: frozenset[Path] = frozenset()) -> None:
+        self.model, self.options, self.protected = model, options, protected
+        self._hash = model_hash(model)
+
+    def __call__(
+        self, files: RecordingFiles, folder: Path, advance: Callable[[float], object] = lambda share: None
+    ) -> tuple[dict[str, Any], bool]:
+        """Return the folder's record, and whether there was work to do. `advance` is told of each share done."""
+        recording = FileRecording(Channels(files), self.options.channels, self.options.birds)
+        settings, old = self._settings(recording), read_record(folder)
+        if not old and (folder / RUN).exists():
+            raise InputError(
+                f"{folder / RUN}: is damaged or another program's; remove it, or choose another output folder"
+            )
+        kept = old["outputs"] if old.get("settings") == settings else {}
+        kept = {kind: names for kind, names in kept.items() if all((folder / name).exists() for name in names)}
+        if not (wanted := self.options.outputs - set(kept)):
+            return old, False
+        outdated = recorded_files(folder) - {folder / name for names in kept.values() for name in names}
+
+        def make_room() -> None:
+            for path in outdated:
+                path.unlink(missing_ok=True)
+            if not kept:  # or a kill could leave the new files under the old record
+                (folder / RUN).unlink(missing_ok=True)
+
         try:
-            result = separate_file(separator, path, output / path.stem, channels, birds, model, inputs)
-            print(f"{path}: {len(result.segments)} calls of {len(result.birds)} birds -> {output / path.stem}")
+            with staged(folder, last=RUN, make_room=make_room) as scratch:
+                findings, made = self._write(recording, scratch, wanted, advance)
+                for path in outdated | {folder / name for names in made.values() for name in names}:
+                    if path.resolve() in self.protected:
+                        raise InputError(f"its results would replace the input {path}; choose another output folder")
+                record = _record(recording, findings, settings, dict(sorted((kept | made).items())))
+                write_record(scratch, record)
         except InputError as error:
-            print(f"error: {error}", file=sys.stderr)
-            failures += 1
-    return failures
+            named = str(error).startswith(tuple(map(str, files.all_paths)))
+            raise InputError(error if named else f"{recording.channels.label}: {error}") from None
+        return record, True
+
+    def _settings(self, recording: FileRecording) -> dict[str, Any]:
+        """All that decides the results."""
+        stats = [(file.path.name, file.path.stat()) for file in recording.channels.files]
+        return {
+            "model_sha256": self._hash,
+            "inputs": [{"name": name, "bytes": stat.st_size, "modified_s": int(stat.st_mtime)} for name, stat in stats],
+            "microphones": [row + 1 for row in recording.map.microphones],
+            "accelerometers": [row + 1 for row in recording.map.accelerometers],
+            "birds": list(recording.birds),
+            "align": self.options.align,
+        }
+
+    def _write(
+        self, recording: FileRecording, folder: Path, wanted: frozenset[str], advance: Callable[[float], object]
+    ) -> tuple[Findings, dict[str, list[str]]]:
+        tracks = [*track_files(recording.birds), RESIDUAL] if wanted & {"tracks", "calls"} else []
+        with track_writer(folder, recording) if tracks else nullcontext() as write:
+
+            def receive(sources: np.ndarray, residual: np.ndarray) -> None:
+                if write:
+                    write(sources, residual)
+                advance(len(residual) / recording.length)
+
+            findings = stream(self.model, recording, receive, self.options.align)
+        made = {}
+        if "calls" in wanted:
+            made["calls"] = write_calls(folder, recording, findings.segments)
+        if "tracks" in wanted:
+            made["tracks"] = tracks
+        else:
+            for name in tracks:
+                (folder / name).unlink()
+        if "segments" in wanted:
+            write_segments(folder / SEGMENTS, findings.segments)
+            made["segments"] = [SEGMENTS]
+        for kind in wanted & set(ANNOTATIONS):
+            name, write_annotations = ANNOTATIONS[kind]
+            write_annotations(folder / name, findings.segments, recording)
+            made[kind] = [name]
+        return findings, made
 
 
-def separate_file(
-    separator: Separator,
-    path: Path,
-    folder: Path,
-    channels: ChannelMap,
-    birds: Sequence[str] | None = None,
-    model: str | None = None,
-    protected: frozenset[Path] | set[Path] = frozenset(),
-) -> Separation:
-    """`model` is the name to record in run.json, and `protected` the resolved paths that must not be replaced."""
-    recording, channels = read_recording(path, channels, birds)
-    try:
-        files = track_files(recording.birds)
-        for file in (*files, RESIDUAL):
-            if (folder / file).resolve() in protected:
-                raise InputError(f"its track {folder / file} would replace an input; choose another output folder")
-        result = separator.separate(recording)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    run = {
-        "format": 1,
+def _record(
+    recording: FileRecording, findings: Findings, settings: dict[str, Any], outputs: dict[str, list[str]]
+) -> dict[str, Any]:
+    return {
         "version": __version__,
-        "model": model or "default",
-        "input": path.name,
+        "settings": settings,
+        "channel_names": recording.channels.names,
         "sample_rate": recording.sample_rate,
         "samples": recording.length,
-        "microphones": [channel + 1 for channel in channels.microphones],
-        "birds": [
-            {"name": name, "accelerometer": channel + 1, "track": file}
-            for name, channel, file in zip(result.birds, channels.accelerometers, files, strict=True)
-        ],
+        "calls": len(findings.segments),
+        "sensor_lags_s": [lag if lag is None else round(lag, 4) for lag in findings.lags_s],
+        "sensor_corrections_s": [round(shift, 6) for shift in findings.corrections_s],
+        "warnings": recording.warnings + findings.warnings,
+        "outputs": outputs,
     }
-    with staged(folder) as scratch:
-        write_tracks(scratch, result.birds, result.sources, result.residual, result.segments, result.sample_rate)
-        (scratch / "run.json").write_text(json.dumps(run, indent=2) + "\n")
-    return result

@@ -7,26 +7,31 @@ import numpy as np
 
 from vib2sound_data.audio import write_audio
 from vib2sound_data.errors import InputError
-from vib2sound_data.recording import ChannelMap
+from vib2sound_data.recording import Recording
+from vib2sound_data.segments import Segment, write_segments
 from vib2sound_data.simulator.clips import simulate_clips
 from vib2sound_data.simulator.group import SimulatedGroup
 
-from .outputs import write_tracks
+from .outputs import SEGMENTS, track_writer
 from .staging import staged
 
 RECORDING = "simulated.wav"
 
 
-def write_group(group: SimulatedGroup, folder: Path) -> ChannelMap:
-    """Write simulated.wav, microphones first, and truth/ in the form that `separate` writes."""
-    recording, rate = group.recording, group.recording.sample_rate
+def write_results(folder: Path, recording: Recording, sources: np.ndarray, segments: list[Segment]) -> None:
+    """Write tracks that are in memory, and their table, as `separate` would."""
+    folder.mkdir()
+    with track_writer(folder, recording) as write:
+        write(sources, recording.microphones[0] - sources.sum(0))
+    write_segments(folder / SEGMENTS, segments)
+
+
+def write_group(group: SimulatedGroup, folder: Path) -> None:
+    """Write simulated.wav, microphones first, and truth/."""
+    recording = group.recording
     with staged(folder) as scratch:
-        write_audio(scratch / RECORDING, np.concatenate([recording.microphones, recording.accelerometers]), rate)
-        (scratch / "truth").mkdir()
-        residual = recording.microphones[0] - group.sources.sum(0)
-        write_tracks(scratch / "truth", recording.birds, group.sources, residual, group.segments, rate)
-    count = len(recording.microphones)
-    return ChannelMap(tuple(range(count)), tuple(range(count, count + len(recording.birds))))
+        write_audio(scratch / RECORDING, np.concatenate(recording.read(0, recording.length)), recording.sample_rate)
+        write_results(scratch / "truth", recording, group.sources, group.segments)
 
 
 def write_dataset(folder: Path, birds: int, calls: int, microphones: int, seed: int) -> dict[str, int]:

@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import soundfile
 from datasets import Audio, Dataset, DatasetDict, Features, List, Value
 from datasets.exceptions import DatasetGenerationError
 
-from .audio import read_audio, write_audio
+from .audio import write_audio
 from .clips import Clip
 from .errors import InputError
 
@@ -58,7 +59,7 @@ def to_row(clip: Clip) -> dict[str, Any]:
 
 def from_row(row: dict[str, Any]) -> Clip:
     def decode(column: str) -> np.ndarray:
-        return read_audio(io.BytesIO(row[column]["bytes"]))[0]
+        return soundfile.read(io.BytesIO(row[column]["bytes"]), dtype="float32", always_2d=True)[0].T
 
     return Clip(
         microphones=decode("microphones"),

@@ -1,23 +1,38 @@
 """A recording of a group, checked once, at the door."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .audio import read_audio
 from .errors import InputError
 
 MOST_CHANNELS = 32  # of each kind
 LOWEST_RATE, HIGHEST_RATE = 4_000, 1_000_000
 
 
+class RecordingReader(Protocol):
+    """A recording that may be too long to hold in memory."""
+
+    @property
+    def sample_rate(self) -> float: ...
+    @property
+    def length(self) -> int: ...
+    @property
+    def num_microphones(self) -> int: ...
+    @property
+    def birds(self) -> tuple[str, ...]: ...
+
+    def read(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        """The microphones and the accelerometers, each (channel, sample), for 0 <= start < stop <= length."""
+
+
 @dataclass(frozen=True)
 class Recording:
-    microphones: np.ndarray  # float32 (microphone, sample)
+    microphones: np.ndarray  # float32 (microphone, sample); the first is the reference
     accelerometers: np.ndarray  # float32 (bird, sample), in raw units
     sample_rate: float
     birds: tuple[str, ...]
@@ -26,9 +41,21 @@ class Recording:
     def length(self) -> int:
         return self.microphones.shape[1]
 
+    @property
+    def num_microphones(self) -> int:
+        return len(self.microphones)
+
+    def read(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        return self.microphones[:, start:stop], self.accelerometers[:, start:stop]
+
     @classmethod
     def from_arrays(
-        cls, microphones: ArrayLike, accelerometers: ArrayLike, sample_rate: float, birds: Sequence[str] | None = None
+        cls,
+        microphones: ArrayLike,
+        accelerometers: ArrayLike,
+        sample_rate: float,
+        birds: Sequence[str] | None = None,
+        reference: int = 0,
     ) -> Self:
         heard, felt = _channels(microphones, "microphone"), _channels(accelerometers, "accelerometer")
         if heard.shape[1] != felt.shape[1]:
@@ -36,14 +63,37 @@ class Recording:
                 f"the microphones have {heard.shape[1]} samples and the accelerometers {felt.shape[1]}; "
                 "need equal lengths"
             )
-        if not LOWEST_RATE <= sample_rate <= HIGHEST_RATE:
-            raise InputError(f"the sample rate is {sample_rate}; need {LOWEST_RATE:,} to {HIGHEST_RATE:,} Hz")
-        names = tuple(f"bird{row + 1}" for row in range(len(felt))) if birds is None else tuple(birds)
-        if len(names) != len(felt) or len(set(names)) != len(felt) or not all(names):
-            raise InputError(
-                f"got the bird names {list(names)}; need {len(felt)} different ones, one per accelerometer"
-            )
-        return cls(heard, felt, float(sample_rate), names)
+        check_limits(sample_rate, len(heard), len(felt))
+        if reference not in range(len(heard)):
+            raise InputError(f"the reference is {reference}; need a microphone from 0 to {len(heard) - 1}")
+        if reference:
+            heard = heard[[reference, *(row for row in range(len(heard)) if row != reference)]]
+        names = [f"bird{row + 1}" for row in range(len(felt))] if birds is None else birds
+        return cls(heard, felt, float(sample_rate), bird_names(names, len(felt)))
+
+
+def check_limits(sample_rate: float, microphones: int = 1, birds: int = 1) -> None:
+    if not LOWEST_RATE <= sample_rate <= HIGHEST_RATE:
+        raise InputError(f"the sample rate is {sample_rate}; need {LOWEST_RATE:,} to {HIGHEST_RATE:,} Hz")
+    if max(microphones, birds) > MOST_CHANNELS:
+        raise InputError(
+            f"got {microphones} microphones and {birds} accelerometers; need at most {MOST_CHANNELS} of each"
+        )
+
+
+def check_finite(samples: np.ndarray, name: str, start: int = 0) -> None:
+    if not (finite := np.isfinite(samples)).all():
+        raise InputError(
+            f"{name} has NaN or infinite samples, the first at index {start + finite.argmin()}; need finite values"
+        )
+
+
+def bird_names(names: Sequence[str], count: int) -> tuple[str, ...]:
+    if len(names) != count or len(set(names)) != count or not all(names):
+        raise InputError(f"got the bird names {list(names)}; need {count} different ones, one per accelerometer")
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for name in names for letter in name):
+        raise InputError(f"got the bird names {list(names)}; need plain text, without tabs or line breaks")
+    return tuple(names)
 
 
 def _channels(values: ArrayLike, kind: str) -> np.ndarray:
@@ -53,50 +103,8 @@ def _channels(values: ArrayLike, kind: str) -> np.ndarray:
         raise InputError(f"the {kind}s are not equally long rows of numbers; need ({kind}, sample)") from error
     if channels.ndim != 2 or not channels.size:
         raise InputError(f"the {kind}s have shape {channels.shape}; need ({kind}, sample), with at least one of each")
-    if len(channels) > min(MOST_CHANNELS, channels.shape[1]):
-        advice = "transpose the array" if channels.shape[1] <= MOST_CHANNELS else f"at most {MOST_CHANNELS} rows"
-        raise InputError(f"the {kind}s have shape {channels.shape}; need ({kind}, sample): {advice}")
+    if len(channels) > channels.shape[1]:
+        raise InputError(f"the {kind}s have shape {channels.shape}; need ({kind}, sample): transpose the array")
     for row, samples in enumerate(channels):
-        if not (finite := np.isfinite(samples)).all():
-            raise InputError(
-                f"{kind} {row + 1} of {len(channels)} has {np.count_nonzero(~finite)} NaN or infinite samples, "
-                f"the first at index {finite.argmin()}; need finite values"
-            )
+        check_finite(samples, f"{kind} {row + 1} of {len(channels)}")
     return channels
-
-
-@dataclass(frozen=True)
-class ChannelMap:
-    """Which channels of a file are which, counted from 0. Messages count from 1, as audio editors do."""
-
-    microphones: tuple[int, ...] = ()
-    accelerometers: tuple[int, ...] = ()
-
-    def resolve(self, count: int) -> "ChannelMap":
-        """Check the map against a file of `count` channels. A kind left empty gets the remaining channels."""
-        named = self.microphones + self.accelerometers
-        if count < 2:
-            raise InputError("has 1 channel; need at least 2, a microphone and an accelerometer")
-        if not named:
-            raise InputError(f"has {count} channels; say which are sensors, as in --accelerometers 1,2")
-        if max(named) >= count:
-            raise InputError(f"has {count} channels, but channel {max(named) + 1} was asked for; need 1 to {count}")
-        if twice := [channel for channel in named if named.count(channel) > 1]:
-            raise InputError(f"channel {twice[0] + 1} is named twice; each is one microphone or one accelerometer")
-        rest = tuple(channel for channel in range(count) if channel not in named)
-        if not rest and not (self.microphones and self.accelerometers):
-            raise InputError(f"all {count} channels are of one kind; need a microphone and an accelerometer")
-        return ChannelMap(self.microphones or rest, self.accelerometers or rest)
-
-
-def read_recording(
-    path: Path, channels: ChannelMap, birds: Sequence[str] | None = None
-) -> tuple[Recording, ChannelMap]:
-    """Read one multi-channel file. Also returns the complete channel map."""
-    samples, rate = read_audio(path)
-    try:
-        channels = channels.resolve(len(samples))
-        heard, felt = samples[list(channels.microphones)], samples[list(channels.accelerometers)]
-        return Recording.from_arrays(heard, felt, rate, birds), channels
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None

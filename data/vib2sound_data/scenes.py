@@ -29,7 +29,7 @@ class SceneMixer(Mixer):
 
         scene.add_callers(self.pool.draw_calls(_pick(CALLERS, rng), rng, same_rig=rng.random() < 0.4))
         if rng.random() < {0: 1.0, 1: 0.6}.get(len(scene.birds), 0.08):
-            scene.add_silent_bird(self.pool.draw_background(rng) if rng.random() < 0.6 else None)
+            scene.add_silent_bird(self.pool.draw_background(rng) if rng.random() < 0.75 else None)
         scene.add_disturbances()
         return scene.mixture()
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+COLUMNS = ["bird", "onset_s", "offset_s", "confidence", "overlap", "sensor_usable"]
+
 
 @dataclass(frozen=True)
 class Segment:
@@ -29,12 +31,15 @@ def overlaps(calls_s: Sequence[np.ndarray]) -> list[np.ndarray]:
     return flags
 
 
+def as_text(cell: str) -> str:
+    """Keep a spreadsheet from running a name that starts like a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
 def write_segments(path: Path, segments: Iterable[Segment]) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
         table = csv.writer(file)
-        table.writerow(["bird", "onset_s", "offset_s", "confidence", "overlap", "sensor_usable"])
+        table.writerow(COLUMNS)
         for each in segments:
-            # A spreadsheet would run a name that starts like a formula.
-            bird = f"'{each.bird}" if each.bird.lstrip().startswith(("=", "+", "-", "@")) else each.bird
             figures = f"{each.onset_s:.4f}", f"{each.offset_s:.4f}", f"{each.confidence:.3f}"
-            table.writerow([bird, *figures, each.overlap, each.sensor_usable])
+            table.writerow([as_text(each.bird), *figures, each.overlap, each.sensor_usable])

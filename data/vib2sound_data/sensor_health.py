@@ -1,8 +1,10 @@
 """Stretches in which an accelerometer says nothing about its bird."""
 
+import math
+
 import numpy as np
 
-from .signals import runs
+from .signals import place, resample, runs
 
 STUCK_S = 0.005
 CLIPPED_SHARE = 0.02
@@ -17,3 +19,19 @@ def is_usable(stretch: np.ndarray, rate: float) -> bool:
     """Whether a stretch of one sensor is nowhere stuck, and does not keep hitting a limit."""
     at_limit = max(np.count_nonzero(stretch == stretch.min()), np.count_nonzero(stretch == stretch.max()))
     return bool(at_limit <= max(CLIPPED_SHARE * len(stretch), 3)) and not len(stuck_spans(stretch, rate))
+
+
+def resample_raw(channels: np.ndarray, rate: float, new_rate: float) -> np.ndarray:
+    """Resample (channel, sample) without turning an offset into a click at the ends, or a stuck value into noise."""
+    if rate == new_rate:
+        return channels
+    length, ratio = channels.shape[1], new_rate / rate
+    new_length = math.ceil(length * ratio)
+    first, slope = channels[:, :1], (channels[:, -1:] - channels[:, :1]) / max(length - 1, 1)
+    without_line = channels - first - slope * np.arange(length, dtype=np.float32)
+    resampled = place(resample(without_line, rate, new_rate), 0, new_length)
+    resampled += first + slope / ratio * np.arange(new_length, dtype=np.float32)
+    for old, new in zip(channels, resampled, strict=True):
+        for start, stop in stuck_spans(old, rate):
+            new[int(start * ratio) : math.ceil(stop * ratio)] = old[start]
+    return resampled

@@ -26,6 +26,13 @@ def place(waveforms: np.ndarray, onset: int, length: int) -> np.ndarray:
     return placed
 
 
+def hold(waveforms: np.ndarray, onset: int, length: int) -> np.ndarray:
+    """Like `place`, but the first and last values fill the rest, since zeros would be a step in a raw sensor."""
+    if (onset, length) == (0, waveforms.shape[-1]):
+        return waveforms
+    return waveforms.take(np.arange(-onset, length - onset), -1, mode="clip")
+
+
 def rms(waveforms: np.ndarray) -> float:
     """Root mean square, floored so that it can divide."""
     return float(np.sqrt(np.mean(np.square(waveforms)))) + 1e-12

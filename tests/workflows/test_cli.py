@@ -52,7 +52,7 @@ def test_separate_writes_what_python_returns(recording, separator):
     assert [(row["bird"], float(row["onset_s"])) for row in rows] == [
         (s.bird, round(s.onset_s, 4)) for s in expected.segments
     ]
-    assert json.loads(Path("out/day/run.json").read_text())["microphones"] == [4, 5, 6, 7, 8]
+    assert json.loads(Path("out/day/run.json").read_text())["settings"]["microphones"] == [4, 5, 6, 7, 8]
 
 
 def test_bird_names_stay_text(recording):
@@ -77,9 +77,14 @@ def test_birds_never_share_a_file(birds):
         ("text.wav --accelerometers 1", "text.wav: cannot be read"),
         ("empty.wav --accelerometers 1", "empty.wav: holds no samples"),
         ("mono.wav --accelerometers 1", "mono.wav: has 1 channel; need at least 2"),
-        ("nan.wav --accelerometers 1", "nan.wav: microphone 1 of 1 has 100 NaN"),
+        ("nan.wav --accelerometers 1", "nan.wav: channel 2 has NaN"),
+        ("day.wav --accelerometers red", "no channels named 'red'"),
+        ("day.wav --accelerometers 1 --reference 1", "need one of the microphones, 2,3"),
+        ("day.wav --accelerometers 1 --annotations praat", "need some of raven"),
+        ("many.wav --accelerometers 1", "many.wav: got 33 microphones"),
+        ("slow.wav --accelerometers 1", "slow.wav: the sample rate is 1000"),
         ("day.wav", "day.wav: has 8 channels; say which"),
-        ("day.wav --accelerometers 9", "has 8 channels, but channel 9"),
+        ("day.wav --accelerometers 9", "has 8 channels, but 9 was"),
         ("day.wav --accelerometers 1-8", "all 8 channels are of one kind"),
         ("day.wav --accelerometers 1,2 --microphones 2-5", "channel 2 is named twice"),
         ("day.wav --accelerometers 0,1", "counted from 1"),
@@ -90,21 +95,18 @@ def test_birds_never_share_a_file(birds):
 )
 def test_bad_input_gets_one_line_and_no_output(recording, capsys, arguments, message):
     Path("text.wav").write_text("not audio")
+    write_audio(Path("many.wav"), np.ones((34, 100)), RATE)
+    write_audio(Path("slow.wav"), np.ones((2, 100)), 1000)
     for name, channels in [("empty", np.zeros((2, 0))), ("mono", np.ones(100)), ("nan", np.full((2, 100), np.nan))]:
         write_audio(Path(f"{name}.wav"), channels, RATE)
     assert message in failure(capsys, f"separate {arguments} -o out")
-    assert not Path("out").exists()
-
-
-def test_a_bad_file_does_not_stop_the_rest(recording, capsys):
-    assert "gone.wav" in failure(capsys, "separate gone.wav day.wav -o out --accelerometers 1-3")
-    assert Path("out/day/bird3.wav").exists()
+    assert not list(Path().glob("out/*"))
 
 
 def test_an_input_is_never_overwritten(recording, capsys):
     Path("red").mkdir()
     before = Path("day.wav").rename("red/red.wav").read_bytes()
-    assert "would replace an input" in failure(capsys, "separate red/red.wav -o . --accelerometers 1 --birds red")
+    assert "would replace the input" in failure(capsys, "separate red/red.wav -o . --accelerometers 1 --birds red")
     assert Path("red/red.wav").read_bytes() == before
 
 

@@ -1,6 +1,4 @@
 import json
-import os
-import socket
 import subprocess
 import sys
 import time
@@ -9,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from accelerate.state import AcceleratorState
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -23,8 +20,7 @@ TRAIN = str(Path(__file__).parents[2] / "train.py")
 @pytest.fixture
 def options(architecture, tiny_config, clip_folder):
     model = ["--architecture", architecture, "--config", json.dumps(tiny_config)]
-    yield [*model, "--dataset", str(clip_folder), "--eval_mixtures", "16"]
-    AcceleratorState._reset_state(reset_partial_state=True)
+    return [*model, "--dataset", str(clip_folder), "--eval_mixtures", "16"]
 
 
 def summary(folder):
@@ -72,18 +68,9 @@ def test_a_killed_run_resumes_to_the_same_weights(options, tmp_path):
     assert not list(killed.glob(".partial-*"))
 
 
-def test_two_ranks_train_as_one_would_on_twice_the_batch(options, architecture, tmp_path):
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    launch = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", "2"]
+def test_two_ranks_train_as_one_would_on_twice_the_batch(options, launch_two_ranks, tmp_path):
     options = [*options, "--max_steps", "4", "--output_dir"]
-    subprocess.run(
-        [*launch, "--main_process_port", str(port), TRAIN, *options, tmp_path / "two", "--batch_size", "4"],
-        env=os.environ | {"ACCELERATE_USE_CPU": "1", "OMP_NUM_THREADS": "1"},
-        check=True,
-        timeout=300,
-    )
+    assert launch_two_ranks(TRAIN, *options, tmp_path / "two", "--batch_size", "4").returncode == 0
     assert summary(tmp_path / "two")["settings"]["processes"] == 2
     assert summary(tmp_path / "two")["step"] == 4
 

@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ import torch
 from modeling_vib2sound import SeparationModel
 from vib2sound_data.errors import InputError
 
-from ..staging import PARTIAL, staged
+from ..staging import leftovers, staged
 
 STATE = "training_state.pt"  # holds the weights too, so that one rename moves a run from step to step
 FORMAT = 1
@@ -32,15 +31,13 @@ def save_checkpoint(
         model.save_pretrained(scratch)
         torch.save(state, scratch / STATE)
         (scratch / "training.json").write_text(json.dumps(summary, indent=2) + "\n")
-    for leftover in folder.glob(f"{PARTIAL}*"):  # from a run that was killed while saving
-        shutil.rmtree(leftover)
 
 
 def read_checkpoint(folder: Path, identity: dict[str, Any]) -> dict[str, Any] | None:
     """The state to resume from, if any. Refuses a folder that holds another run or another model."""
     path = folder / STATE
     if not path.exists():
-        if (folder / "model.safetensors").exists() and not any(folder.glob(f"{PARTIAL}*/{STATE}")):
+        if (folder / "model.safetensors").exists() and not leftovers(folder):
             raise InputError(f"{folder}: holds a model but no {STATE} to resume from; choose another --output_dir")
         return None
     try:

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..audio import audio_files, read_audio
+from ..audio import read_audio
 from ..clips import TAIL_S, Clip
 from ..errors import InputError
+from ..files.discovery import SOUND_SUFFIXES, files_under
 
 ANNOTATION = re.compile(r"(?P<recording>[^.].*)\.bird(?P<sensor>\d+)\.json")
 
@@ -41,7 +42,7 @@ def read_calls(path: Path) -> np.ndarray:
 
 def read_annotated(folder: Path) -> Iterator[Clip]:
     """Each annotated bird's lone calls with their surroundings, and the stretches in which it is silent."""
-    recordings = {path.stem: path for path in audio_files(folder) if path.parent == folder}
+    recordings = {path.stem: path for path in files_under(folder, SOUND_SUFFIXES) if path.parent == folder}
     for name, files in annotation_files(folder).items():
         if name not in recordings:
             raise InputError(f"{next(iter(files.values()))}: has no recording; need {name}.wav or {name}.flac")

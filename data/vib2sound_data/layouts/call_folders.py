@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..audio import audio_files, read_audio
+from ..audio import read_audio
 from ..clips import Clip
 from ..errors import InputError
+from ..files.discovery import SOUND_SUFFIXES, files_under
 from ..signals import find_calls, remove_drift
 
 RUMBLE_HZ = 300  # below any call, and often louder than a soft one
 
 
 def read_call_folders(folder: Path) -> Iterator[Clip]:
-    for path in audio_files(folder):
+    for path in files_under(folder, SOUND_SUFFIXES):
         bird, *rest = path.relative_to(folder).parts
         if not rest:
             raise InputError(f"{path}: belongs to no bird; put each bird's calls in a folder of its own")

@@ -73,8 +73,8 @@ def _read_index(path: Path) -> dict[str, int]:
         ) from error
 
 
-def _signals(folder: Path, row: dict[str, Any]) -> tuple[np.ndarray, np.ndarray, int]:
-    def read(column: str) -> tuple[np.ndarray, int]:
+def _signals(folder: Path, row: dict[str, Any]) -> tuple[np.ndarray, np.ndarray, float]:
+    def read(column: str) -> tuple[np.ndarray, float]:
         if row[column]:  # a shard holds audio as a NumPy file of (channel, sample)
             return np.load(io.BytesIO(row[column])).astype(np.float32), BIRDPARK_RATE
         return read_audio(folder / row[f"{column}_path"])

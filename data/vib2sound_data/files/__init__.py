@@ -1,0 +1,1 @@
+"""Recordings as labs save them, read a stretch at a time."""

@@ -1,0 +1,1 @@
+"""`vib2sound inspect`: what each channel holds, before anything is separated."""
