@@ -10,6 +10,8 @@ from torch import Tensor
 
 from .spectral import power
 
+FRAME_STRIDE = 2  # frames overlap so much that comparing with every second one loses nothing
+
 
 def interleaved(spectra: Tensor) -> Tensor:
     """Complex (..., channel) -> real (..., 2 * channel)."""
@@ -18,7 +20,8 @@ def interleaved(spectra: Tensor) -> Tensor:
 
 def correlate(left: Tensor, right: Tensor) -> Tensor:
     """The sum over frames of conj(left) * right, for interleaved spectra: complex (..., left, right)."""
-    products = left.mT @ right
+    # BLAS is slow when the result has very few columns, and fast when it has very few rows.
+    products = (right.mT @ left).mT if right.shape[-1] < left.shape[-1] else left.mT @ right
     real = products[..., ::2, ::2] + products[..., 1::2, 1::2]
     return torch.complex(real, products[..., ::2, 1::2] - products[..., 1::2, ::2])
 
@@ -26,7 +29,8 @@ def correlate(left: Tensor, right: Tensor) -> Tensor:
 def combine(spectra: Tensor, weights: Tensor) -> Tensor:
     """Interleaved spectra times complex weights (..., channel, output): complex (..., frame, output)."""
     matrix = torch.stack([interleaved(weights.contiguous()), interleaved((1j * weights).contiguous())], -2)
-    return torch.view_as_complex((spectra @ matrix.flatten(-3, -2)).unflatten(-1, (-1, 2)))
+    parts = matrix.flatten(-3, -2).mT @ spectra.mT
+    return torch.complex(parts[..., ::2, :], parts[..., 1::2, :]).mT
 
 
 def fit_filter(spectra: Tensor, estimate: Tensor, trust: Tensor, loading: Tensor) -> Tensor:
@@ -44,11 +48,11 @@ class _FitFilter(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, spectra: Tensor, estimate: Tensor, trust: Tensor, loading: Tensor) -> Tensor:
-        weighted = spectra * trust[..., None]
-        covariance = correlate(weighted, spectra)
+        moments = correlate(spectra * trust[..., None], torch.cat([spectra, torch.view_as_real(estimate)], -1))
+        covariance = moments[..., :-1]
         covariance.diagonal(dim1=-2, dim2=-1).add_(loading[..., None])
         factors, pivots, _ = torch.linalg.lu_factor_ex(covariance)
-        weights = torch.linalg.lu_solve(factors, pivots, correlate(weighted, torch.view_as_real(estimate)))
+        weights = torch.linalg.lu_solve(factors, pivots, moments[..., -1:])
         filtered = combine(spectra, weights)[..., 0]
         context.save_for_backward(spectra, estimate, trust, factors, pivots, weights, filtered)
         return filtered
@@ -68,16 +72,17 @@ class _FitFilter(torch.autograd.Function):
 
 
 def same_place(spectra: Tensor, mean_power: Tensor) -> Tensor:
-    """(..., bin, other frame, frame): weights on the other frames whose sound came from the same place."""
+    """(..., bin, other frame, frame): weights on the frames, of every FRAME_STRIDE-th, that came from its place."""
     frames, channels = spectra.shape[-2:]
     directions = interleaved(spectra) * (channels * mean_power[..., None] + 1e-9).rsqrt()
     # Whitening makes the directions of different birds nearly orthogonal.
     spread = correlate(directions, directions) / frames + 0.02 * torch.eye(channels, device=spectra.device)
     white = combine(directions, torch.linalg.inv_ex(torch.linalg.cholesky_ex(spread)[0])[0].mH.resolve_conj())
-    white = white * (power(white).sum(-1, keepdim=True) + 1e-9).rsqrt()
-    real, turned = interleaved(white), interleaved(1j * white)
-    likeness = (real @ real.mT).square_()
-    likeness += (real @ turned.mT).square_()
-    likeness.clamp_(min=1e-4).square_().square_().mul_(mean_power[..., None] ** 0.25)
-    likeness.diagonal(dim1=-2, dim2=-1).zero_()
-    return likeness.div_(likeness.sum(-2, keepdim=True) + 1e-6)
+    white = (white * (power(white).sum(-1, keepdim=True) + 1e-9).rsqrt()).contiguous()
+    others, real = white[..., ::FRAME_STRIDE, :], interleaved(white).mT
+    likeness = (interleaved(others) @ real).square_()
+    turned = interleaved(1j * others) @ real
+    likeness.addcmul_(turned, turned).clamp_(min=1e-4).square_().square_()
+    likeness.mul_(mean_power[..., ::FRAME_STRIDE, None] ** 0.25)
+    likeness[..., ::FRAME_STRIDE].diagonal(dim1=-2, dim2=-1).zero_()
+    return likeness.mul_(1 / (likeness.sum(-2, keepdim=True) + 1e-6))

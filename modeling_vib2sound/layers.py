@@ -24,15 +24,24 @@ class Convolution(nn.Linear):
         return planes.permute(0, 2, 3, 1)
 
 
+class Pointwise(nn.Linear):
+    """A linear layer on each patch, run as a convolution: for so few channels a CPU does that much faster."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        planes = features.flatten(0, 1)[:, None].permute(0, 3, 1, 2)
+        planes = functional.conv2d(planes, self.weight[..., None, None], self.bias)
+        return planes.permute(0, 2, 3, 1).view(*features.shape[:-1], -1)
+
+
 class WholeBand(nn.Module):
     """Sees all of a frame's bins at once, which is what links a pitch to its high harmonics."""
 
     def __init__(self, config: CompactConfig) -> None:
         super().__init__()
         width, flat = config.frame_channels, config.num_patches * SQUEEZED
-        self.squeeze, self.gather = nn.Linear(config.channels, SQUEEZED), nn.Linear(flat, width)
+        self.squeeze, self.gather = Pointwise(config.channels, SQUEEZED), nn.Linear(flat, width)
         self.peak, self.context = nn.Linear(width, width), Convolution(width, (3, 1), 2)
-        self.spread, self.expand = nn.Linear(width, flat), nn.Linear(SQUEEZED, config.channels)
+        self.spread, self.expand = nn.Linear(width, flat), Pointwise(SQUEEZED, config.channels)
         self.shared = nn.Linear(width, config.channels)
 
     def forward(self, features: Tensor, frames: Tensor) -> tuple[Tensor, Tensor]:
@@ -40,7 +49,7 @@ class WholeBand(nn.Module):
         frames = frames + functional.silu(self.gather(self.squeeze(features).flatten(2)))
         context = frames + self.peak(frames.amax(1, keepdim=True))
         frames = frames + functional.silu(self.context(context[:, :, None])[:, :, 0])
-        update = self.expand(self.spread(frames).unflatten(2, (-1, SQUEEZED))) + self.shared(frames)[:, :, None]
+        update = self.expand(self.spread(frames).unflatten(2, (-1, SQUEEZED))).add_(self.shared(frames)[:, :, None])
         return update, frames
 
 
@@ -50,16 +59,16 @@ class Stage(nn.Module):
     def __init__(self, config: CompactConfig, num_planes: int) -> None:
         super().__init__()
         channels, self.patch_bins = config.channels, config.patch_bins
-        self.embed = nn.Linear(num_planes * config.patch_bins, channels)
+        self.embed = Pointwise(num_planes * config.patch_bins, channels)
         self.near, self.far = (
-            nn.Sequential(Convolution(channels, (3, 3), dilation), nn.SiLU(), nn.Linear(channels, channels))
+            nn.Sequential(Convolution(channels, (3, 3), dilation), nn.SiLU(inplace=True), Pointwise(channels, channels))
             for dilation in (1, 2)
         )
         self.whole_band = WholeBand(config)
         self.average = nn.Linear(channels, channels)
-        self.rivals = nn.Linear(channels, channels, bias=False)
+        self.rivals = Pointwise(channels, channels, bias=False)
         self.calling_head = nn.Linear(config.frame_channels, 1)
-        self.map_head = nn.Linear(channels, NUM_MAPS * config.patch_bins)
+        self.map_head = Pointwise(channels, NUM_MAPS * config.patch_bins)
 
     def forward(
         self, features: Tensor, frames: Tensor, planes: list[Tensor], rivals: Tensor
@@ -68,18 +77,22 @@ class Stage(nn.Module):
 
         Returns the new features and frames, maps (NUM_MAPS, track, bin, frame) and calling logits (track, frame).
         """
-        stacked = torch.stack([plane.to(features.dtype) for plane in planes], 2)
-        features = features + self.embed(stacked.unflatten(1, (-1, self.patch_bins)).flatten(2, 3).permute(0, 3, 1, 2))
-        features = features + self.near(features)
+        stacked = torch.stack([plane.to(features.dtype) for plane in planes], 1).unflatten(2, (-1, self.patch_bins))
+        patches = stacked.permute(0, 4, 2, 3, 1).flatten(3)
+        # Each sum goes into the layer's fresh output: memory traffic, not arithmetic, is what takes the time.
+        features = self.embed(patches).add_(features)
+        features = self.near(features).add_(features)
         update, frames = self.whole_band(features, frames)
-        features = features + update + self.average(features.mean(1, keepdim=True))
+        features = update.add_(features).add_(self.average(features.mean(1, keepdim=True)))
         calling = self.calling_head(frames)
 
         # A rival is heard as far as it calls, so silent birds and broken sensors change nothing for the others.
-        voiced = calling.detach().sigmoid()[..., None]
-        heard = (rivals @ (features * voiced).flatten(1)).view_as(features)
-        features = features + self.rivals(heard / (rivals @ voiced.flatten(1)).view_as(voiced).clamp(min=1))
-        features = features + self.far(features)
+        voiced = calling.detach().sigmoid()
+        shares = rivals[:, None] * voiced[..., 0].T  # (track, frame, rival)
+        shares = shares / shares.sum(-1, keepdim=True).clamp(min=1)
+        heard = shares.transpose(0, 1) @ features.flatten(2).transpose(0, 1)
+        features = features + self.rivals(heard.unflatten(2, features.shape[2:])).transpose(0, 1)
+        features = self.far(features).add_(features)
         maps = self.map_head(features).unflatten(3, (NUM_MAPS, -1)).permute(3, 0, 2, 4, 1)
-        maps = maps.to(torch.float32, memory_format=torch.contiguous_format).contiguous().flatten(2, 3)
+        maps = maps.flatten(2, 3).float()
         return features, frames, maps, calling[..., 0].float()

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .base import SeparationModel, SeparationOutput
-from .beamforming import fit_filter
+from .beamforming import FRAME_STRIDE, fit_filter
 from .configuration_compact import CompactConfig
 from .cues import NUM_CUES, Cues, gather_cues, log_level
 from .layers import Stage
@@ -99,7 +99,8 @@ def _feedback(cues: Cues, reference: Tensor, masks: Tensor, mask: Tensor, filter
     """What the next stage gets to see: NUM_FEEDBACK planes of (track, bin, frame)."""
     tracks = cues.tracks
     others = masks.sum(1)[tracks.item] - mask
-    elsewhere = tracks.from_grid((masks.transpose(1, 2) @ cues.neighbours).transpose(1, 2))
+    compared = masks[..., ::FRAME_STRIDE].transpose(1, 2).contiguous()
+    elsewhere = tracks.from_grid((compared @ cues.neighbours).transpose(1, 2))
     total, kept, rest = power(reference), power(filtered), power(reference - filtered)
     in_phase = ((kept - rest) / (total + 1e-5)).clamp(-3, 3)
     return [2 * mask - 1, 2 * others - 1, 2 * elsewhere - 1, in_phase, log_level(kept), log_level(rest), cues.planes[0]]

@@ -1,36 +1,44 @@
 """Noticing a reference microphone that hears nothing, since the tracks are cut from it."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
 from vib2sound_data.errors import InputError
 
 DEAF, HEARING = 3.0, 30.0  # a microphone's loudest frame over its quiet ones, in power
+FRAME_S = 0.02
 
 
-class ReferenceCheck:
-    def __init__(self, rate: float) -> None:
-        self._frame = round(0.02 * rate)
-        self._deaf_s: list[tuple[float, float]] = []
-        self._worked = self._others_worked = False
+@dataclass(frozen=True)
+class Hearing:
+    """The reference microphone during one stretch."""
 
-    def listen(self, microphones: np.ndarray, sensors: np.ndarray, start_s: float, stop_s: float) -> None:
-        frame = min(self._frame, microphones.shape[1])
-        frames = microphones[:, : microphones.shape[1] // frame * frame].reshape(len(microphones), -1, frame)
-        steps = np.diff(frames)
-        powers = np.einsum("mfs,mfs->mf", steps, steps)
-        contrast = powers.max(1) / (np.percentile(powers, 10, axis=1) + 1e-30)
-        only_hiss = contrast[0] < DEAF and contrast.max() > HEARING
-        drops_out = np.mean(powers[0] == 0) > 0.05 and np.ptp(sensors, 1).any()
-        self._worked |= contrast[0] >= DEAF or (powers[0].any() and drops_out)
-        if only_hiss or drops_out:
-            self._others_worked |= powers[1:].any()
-            self._deaf_s.append((start_s, stop_s))
+    start_s: float
+    stop_s: float
+    worked: bool  # at some moment
+    failed: bool  # at some moment
+    others_on: bool
 
-    def warnings(self) -> list[str]:
-        """Raises if it never worked and another microphone did."""
-        if self._others_worked and not self._worked:
-            raise InputError("the reference microphone is dead, so every track would be; pick another with --reference")
-        if not self._deaf_s:
-            return []
-        span = f"between {self._deaf_s[0][0]:.1f} and {self._deaf_s[-1][1]:.1f} s"
-        return [f"the reference microphone, and so every track, is dead at times {span}; --reference picks another"]
+
+def check_hearing(microphones: np.ndarray, sensors: np.ndarray, rate: float, start_s: float) -> Hearing:
+    count, length = microphones.shape
+    frame = min(round(FRAME_S * rate), length)
+    steps = np.diff(microphones[:, : length // frame * frame].reshape(count, -1, frame))
+    powers = np.einsum("mfs,mfs->mf", steps, steps)
+    contrast = powers.max(1) / (np.percentile(powers, 10, axis=1) + 1e-30)
+    only_hiss = contrast[0] < DEAF and contrast.max() > HEARING
+    drops_out = np.mean(powers[0] == 0) > 0.05 and np.ptp(sensors, 1).any()
+    worked = contrast[0] >= DEAF or (drops_out and powers[0].any())
+    return Hearing(start_s, start_s + length / rate, bool(worked), bool(only_hiss or drops_out), bool(powers[1:].any()))
+
+
+def reference_warnings(stretches: Sequence[Hearing]) -> list[str]:
+    """Raises if the reference never worked and another microphone could take its place."""
+    if not (failed := [each for each in stretches if each.failed]):
+        return []
+    if any(each.others_on for each in failed) and not any(each.worked for each in stretches):
+        raise InputError("the reference microphone is dead, so every track would be; pick another with --reference")
+    span = f"between {failed[0].start_s:.1f} and {failed[-1].stop_s:.1f} s"
+    return [f"the reference microphone, and so every track, is dead at times {span}; --reference picks another"]

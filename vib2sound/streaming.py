@@ -20,14 +20,15 @@ from vib2sound_data.segments import Segment
 
 from .detection import CallFinder
 from .planning import OVERLAP, Window, plan_windows
-from .reference import ReferenceCheck
+from .reference import Hearing, check_hearing, reference_warnings
 from .windows import separate_windows
+from .workers import Map, workers
 
 CHUNK_VALUES = 2**22  # samples x channels
 SCOUT_VALUES = 2**20  # the scout is fastest on what stays in the processor's cache
 SCOUT_CONTEXT = 8  # frames; more than it can see
 STEPS = 2  # who calls is judged this often in a frame
-TRACKS_PER_BATCH = {"cpu": 16, "cuda": 256}
+TRACKS_PER_BATCH = {"cpu": 8, "cuda": 256}
 
 Receiver = Callable[[np.ndarray, np.ndarray], None]  # takes the next sources (bird, sample) and residual (sample,)
 
@@ -47,47 +48,53 @@ def stream(model: SeparationModel, recording: RecordingReader, receive: Receiver
         )
     rate, lags_s = recording.sample_rate, measure_lags(recording)
     shifts = corrections(lags_s, rate) if align else (0,) * len(lags_s)
-    run = _Run(model, Aligned(recording, shifts))
-    windows, warnings = run.plan()
-    finder = CallFinder(recording, run.hop / STEPS)
-    for start, stop in run.chunks(CHUNK_VALUES):
-        reference, sensors, sources, calling = run.separate(windows, start, stop)
-        finder.add(calling, sensors, start * STEPS)
-        receive(sources, reference - sources.sum(0))
+    with workers(model.device) as spread:
+        run = _Run(model, Aligned(recording, shifts), spread)
+        windows, warnings = run.plan()
+        finder = CallFinder(recording, run.hop / STEPS)
+        for start, stop in run.chunks(CHUNK_VALUES):
+            reference, sensors, sources, calling = run.separate(windows, start, stop)
+            finder.add(calling, sensors, start * STEPS)
+            receive(sources, reference - sources.sum(0))
     return Findings(finder.segments(), lags_s, [shift / rate for shift in shifts], warnings)
 
 
 class _Run:
     """One model on one recording. Places are counted in the scout's frames."""
 
-    def __init__(self, model: SeparationModel, aligned: Aligned) -> None:
+    def __init__(self, model: SeparationModel, aligned: Aligned, spread: Map) -> None:
         self.model, self.aligned, self.recording = model, aligned, aligned.recording
+        self.spread = spread
         self.rate, self.birds = self.recording.sample_rate, len(self.recording.birds)
         self.hop = model.config.scout_hop(self.rate)
         self.frames = -(-self.recording.length // self.hop)
 
-    def chunks(self, values: int) -> Iterator[tuple[int, int]]:
+    def chunks(self, values: int) -> list[tuple[int, int]]:
         size = max(values // (self.recording.num_microphones + self.birds) // self.hop, 8 * SCOUT_CONTEXT)
-        return ((start, min(start + size, self.frames)) for start in range(0, self.frames, size))
+        return [(start, min(start + size, self.frames)) for start in range(0, self.frames, size)]
 
     def read(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         return self.aligned.read(start * self.hop, min(stop * self.hop, self.recording.length))
 
-    @torch.inference_mode()
     def plan(self) -> tuple[list[Window], list[str]]:
         longest = round(self.model.config.window_s * self.rate / self.hop)
-        might_call, check = np.ones((self.birds, self.frames), bool), ReferenceCheck(self.rate)
-        for start, stop in self.chunks(SCOUT_VALUES):
+        might_call = np.ones((self.birds, self.frames), bool)
+
+        @torch.inference_mode()
+        def scout(chunk: tuple[int, int]) -> Hearing:
+            start, stop = chunk
             first = max(start - SCOUT_CONTEXT, 0)
             microphones, sensors = self.read(first, stop + SCOUT_CONTEXT)
-            check.listen(microphones, sensors, start * self.hop / self.rate, stop * self.hop / self.rate)
             if self.frames > longest:  # a single window is not worth scouting
                 heard, felt = (
                     torch.tensor(each[None], device=self.model.device) for each in (microphones[:1], sensors)
                 )
                 flags = self.model.might_call(heard, felt, self.rate)[0]
                 might_call[:, start:stop] = flags[:, start - first : stop - first].cpu().numpy()
-        return plan_windows(might_call, longest), check.warnings()
+            return check_hearing(microphones, sensors, self.rate, first * self.hop / self.rate)
+
+        warnings = reference_warnings(list(self.spread(scout, self.chunks(SCOUT_VALUES))))
+        return plan_windows(might_call, longest), warnings
 
     def separate(self, windows: list[Window], start: int, stop: int) -> tuple[np.ndarray, ...]:
         """The chunk's reference microphone, sensors, sources and probabilities of calling."""
@@ -101,20 +108,28 @@ class _Run:
         microphones, sensors = self.read(first, last)
         sources, calling = np.zeros_like(sensors, order="C"), np.zeros((self.birds, (last - first) * STEPS), np.float32)
 
-        for batch in self._batches(windows, touching):
-            spans = [slice((windows[n].start - first) * hop, (windows[n].stop - first) * hop) for n in batch]
-            rows = [np.flatnonzero(windows[n].birds) for n in batch]
-            heard = np.stack([microphones[:, span] for span in spans])
-            felt = np.zeros((len(batch), max(map(len, rows)), heard.shape[-1]), np.float32)  # zeros: a stuck sensor
-            for own, span, birds in zip(felt, spans, rows, strict=True):
-                own[: len(birds)] = sensors[birds, span]
+        def span(number: int) -> slice:
+            return slice((windows[number].start - first) * hop, (windows[number].stop - first) * hop)
+
+        def run(batch: list[int]) -> tuple[np.ndarray, np.ndarray]:
+            heard = np.stack([microphones[:, span(number)] for number in batch])
+            callers = [sensors[windows[number].birds, span(number)] for number in batch]
+            felt = np.zeros((len(batch), max(map(len, callers)), heard.shape[-1]), np.float32)  # zeros: a stuck sensor
+            for padded, own in zip(felt, callers, strict=True):
+                padded[: len(own)] = own
             moments = np.arange(-(-heard.shape[-1] // hop) * STEPS) * hop / STEPS
-            results = separate_windows(self.model, heard, felt, self.rate, moments)
-            for number, span, birds, tracks, probabilities in zip(batch, spans, rows, *results, strict=True):
-                fades = self._fades(windows, number, heard.shape[-1])
-                sources[birds, span] += tracks[: len(birds)] * fades
-                steps = slice(span.start // hop * STEPS, span.stop // hop * STEPS)
-                calling[birds, steps] += probabilities[: len(birds)] * fades.take(moments.astype(int), mode="clip")
+            tracks, probabilities = separate_windows(self.model, heard, felt, self.rate, moments)
+            fades = np.stack([self._fades(windows, number, heard.shape[-1]) for number in batch])[:, None]
+            return tracks * fades, probabilities * fades.take(moments.astype(int), -1, mode="clip")
+
+        batches = list(self._batches(windows, touching))
+        for batch, results in zip(batches, self.spread(run, batches), strict=True):
+            for number, tracks, probabilities in zip(batch, *results, strict=True):
+                window, count = windows[number], windows[number].birds.sum()
+                sources[window.birds, span(number)] += tracks[:count]
+                calling[window.birds, (window.start - first) * STEPS : (window.stop - first) * STEPS] += probabilities[
+                    :count
+                ]
 
         samples = slice((start - first) * hop, (stop - first) * hop)
         steps = slice((start - first) * STEPS, (stop - first) * STEPS)

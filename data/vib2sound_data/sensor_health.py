@@ -31,7 +31,7 @@ def resample_raw(channels: np.ndarray, rate: float, new_rate: float) -> np.ndarr
     without_line = channels - first - slope * np.arange(length, dtype=np.float32)
     resampled = place(resample(without_line, rate, new_rate), 0, new_length)
     resampled += first + slope / ratio * np.arange(new_length, dtype=np.float32)
-    for old, new in zip(channels, resampled, strict=True):
-        for start, stop in stuck_spans(old, rate):
-            new[int(start * ratio) : math.ceil(stop * ratio)] = old[start]
+    for row in np.flatnonzero(np.count_nonzero(channels[:, 1:] == channels[:, :-1], axis=1) >= STUCK_S * rate - 1):
+        for start, stop in stuck_spans(channels[row], rate):
+            resampled[row, int(start * ratio) : math.ceil(stop * ratio)] = channels[row, start]
     return resampled

@@ -88,7 +88,8 @@ def white_noise(shape: int | tuple[int, ...], rng: np.random.Generator) -> np.nd
 
 def runs(flags: np.ndarray, shortest_gap: int = 0, shortest: int = 0) -> np.ndarray:
     """Stretches of true values as rows of (start, stop). Short gaps are bridged, then short stretches dropped."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    padded = np.concatenate([[False], flags, [False]])
+    edges = np.flatnonzero(padded[1:] != padded[:-1])
     wide = edges[2::2] - edges[1:-1:2] >= shortest_gap
     keep = np.ones(len(edges), bool)
     keep[1:-1] = np.repeat(wide, 2)

@@ -62,5 +62,5 @@ def test_the_filters_gradient_matches_finite_differences():
 def test_frames_find_the_frames_from_their_own_place():
     spectra = torch.randn(20, 1, dtype=torch.cfloat) * torch.randn(2, 4, dtype=torch.cfloat).repeat_interleave(10, 0)
     weights = same_place(spectra, power(spectra).mean(-1))
-    assert weights[:10, :10].sum(0).min() > 0.95
-    assert weights[10:, 10:].sum(0).min() > 0.95
+    assert weights[: len(weights) // 2, :10].sum(0).min() > 0.95
+    assert weights[len(weights) // 2 :, 10:].sum(0).min() > 0.95
