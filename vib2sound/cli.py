@@ -1,5 +1,6 @@
 """The `vib2sound` command. Each subcommand imports its workflow only once the arguments are parsed."""
 
+import gc
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
@@ -81,11 +82,21 @@ def _annotation_kinds(text: str) -> list[str]:
     return kinds
 
 
-def _demo(args: Namespace) -> None:
-    from .demo import run_demo
-    from .models import quieten_transformers
-
+def _import_networks() -> None:
+    """The libraries make many lasting objects, and the garbage collector would spend a second on them."""
+    gc.disable()
+    try:
+        from .models import quieten_transformers
+    finally:
+        gc.freeze()
+        gc.enable()
     quieten_transformers()
+
+
+def _demo(args: Namespace) -> None:
+    _import_networks()
+    from .demo import run_demo
+
     run_demo(args.output)
 
 
@@ -101,11 +112,10 @@ def _inputs(args: Namespace) -> "tuple[list[RecordingFiles], ChannelChoice]":
 
 def _separate(args: Namespace) -> None:
     recordings, channels = _inputs(args)
+    _import_networks()
     from .batch import separate_batch
-    from .models import quieten_transformers
     from .separate import Options
 
-    quieten_transformers()
     outputs = {"segments": True, "tracks": not args.tables_only, "calls": args.calls}
     wanted = frozenset([*filter(outputs.get, outputs), *args.annotations])
     options = Options(channels, args.birds, not args.no_align, wanted)

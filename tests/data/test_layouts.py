@@ -66,10 +66,11 @@ def test_v33da_gives_each_caller_its_own_sensor(tmp_path, caplog, embedded, labe
     assert ("is labelled with sensor" in caplog.text) == (labelled == (1, 0))
 
 
-def test_an_index_keeps_test_clips_and_second_voices_out(tmp_path):
+@pytest.mark.parametrize("separator", [",", ";", ", "])
+def test_an_index_keeps_test_clips_and_second_voices_out(tmp_path, separator):
     write_v33da(tmp_path)
     lines = ["audio_path,sensor,second_voice,split", "audio0.wav,0,0,train", "audio1.wav,0,1,train"]
-    (tmp_path / "clips.csv").write_text("\n".join([*lines, "audio8.wav,1,0,test"]))
+    (tmp_path / "clips.csv").write_text("\n".join([*lines, "audio8.wav,1,0,test"]).replace(",", separator))
     assert [clip.bird for clip in all_clips(tmp_path)] == ["bird0"]
 
 
@@ -108,10 +109,12 @@ def test_annotated_recordings_give_lone_calls_and_background(tmp_path):
         ("loose.wav", b"", "belongs to no bird"),
         ("notes.txt", b"", "no usable clips"),
         ("day.bird0.json", b"{}", "has no recording"),
+        ("test/day.bird0.json", b"{}", "further down"),
         ("v33da-00000.parquet", b"PAR1", "need a whole parquet shard"),
     ],
 )
 def test_a_bad_folder_gets_a_message(tmp_path, name, content, message):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=message):
         load_clips(tmp_path)

@@ -29,6 +29,10 @@ def load_clips(source: str | Path) -> DatasetDict:
         if missing := set(FEATURES) - set(next(iter(dataset.values())).features):
             raise InputError(f"{folder}: lacks the columns {', '.join(sorted(missing))}; need a clip dataset")
         return dataset
+    elif annotation_files(folder):
+        read = read_annotated
+    elif deeper := [*folder.rglob("*.bird*.json"), *folder.rglob("*.parquet")]:  # its sensors would pass for calls
+        raise InputError(f"{folder}: holds a dataset further down, in {min(deeper).parent}; give that one's own folder")
     else:
-        read = read_annotated if annotation_files(folder) else read_call_folders
+        read = read_call_folders
     return build_dataset(partial(read, folder), str(folder))

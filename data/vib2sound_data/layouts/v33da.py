@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas
 import pyarrow.parquet
 from scipy import signal
 
@@ -61,13 +62,11 @@ def _rows(folder: Path) -> Iterator[dict[str, Any]]:
 
 def _read_index(path: Path) -> dict[str, int]:
     try:
-        with path.open(newline="", encoding="utf-8-sig") as table:
-            return {
-                row["audio_path"]: int(row["sensor"])
-                for row in csv.DictReader(table)
-                if row["split"] == "train" and int(row["second_voice"]) == 0
-            }
-    except (KeyError, ValueError, TypeError) as error:
+        table = pandas.read_csv(path, sep=None, engine="python", encoding="utf-8-sig", skipinitialspace=True)
+        table = table.rename(columns=lambda name: name.strip().lower())
+        clean = table[(table["split"].str.strip() == "train") & (table["second_voice"].astype(int) == 0)]
+        return dict(zip(clean["audio_path"].str.strip(), clean["sensor"].astype(int), strict=True))
+    except (KeyError, ValueError, AttributeError, csv.Error) as error:
         raise InputError(
             f"{path}: need UTF-8 CSV with the columns audio_path, sensor, second_voice and split ({error})"
         ) from error

@@ -1,0 +1,35 @@
+"""The manual's examples, run as written. Blocks marked `console` install or train, and take too long."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from vib2sound.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "data/README.md", ROOT / "vib2sound/checkpoint/README.md", *ROOT.glob("docs/*.md")]
+
+
+@pytest.mark.parametrize("page", ["README.md", "data/README.md", "docs/separating.md"])
+def test_examples_run(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for language, code in re.findall(r"```(sh|python)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL):
+        if language == "python":
+            exec(code, {})
+        else:
+            for line in code.splitlines():
+                main(shlex.split(line, comments=True)[1:])
+        assert capsys.readouterr().out
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_ci_runs_the_readmes_test_command():
+    [command] = re.findall(r"^pip install .*pytest$", (ROOT / "README.md").read_text("utf-8"), re.MULTILINE)
+    assert command in (ROOT / ".ci/run").read_text("utf-8")
