@@ -1,5 +1,6 @@
 """Noticing a reference microphone that hears nothing, since the tracks are cut from it."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,8 +8,9 @@ import numpy as np
 
 from vib2sound_data.errors import InputError
 
-DEAF, HEARING = 3.0, 30.0  # a microphone's loudest frame over its quiet ones, in power
+DEAF, HEARING = 3.0, 100.0  # a microphone's loudest frame over its quiet ones, in power
 FRAME_S = 0.02
+MISSED_STRETCHES = 3  # a single faint sound right beside another microphone proves nothing
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,8 @@ class Hearing:
     start_s: float
     stop_s: float
     worked: bool  # at some moment
-    failed: bool  # at some moment
+    drops_out: bool  # it stays at one value for a while
+    only_hiss: bool  # while another microphone hears something
     others_on: bool
 
 
@@ -31,14 +34,21 @@ def check_hearing(microphones: np.ndarray, sensors: np.ndarray, rate: float, sta
     only_hiss = contrast[0] < DEAF and contrast.max() > HEARING
     drops_out = np.mean(powers[0] == 0) > 0.05 and np.ptp(sensors, 1).any()
     worked = contrast[0] >= DEAF or (drops_out and powers[0].any())
-    return Hearing(start_s, start_s + length / rate, bool(worked), bool(only_hiss or drops_out), bool(powers[1:].any()))
+    return Hearing(
+        start_s, start_s + length / rate, bool(worked), bool(drops_out), bool(only_hiss), bool(powers[1:].any())
+    )
 
 
 def reference_warnings(stretches: Sequence[Hearing]) -> list[str]:
     """Raises if the reference never worked and another microphone could take its place."""
-    if not (failed := [each for each in stretches if each.failed]):
+    never_worked, failed = not any(each.worked for each in stretches), []
+    for _, group in itertools.groupby(stretches, key=lambda each: each.worked):
+        run = list(group)
+        deaf = never_worked or sum(each.only_hiss for each in run) >= MISSED_STRETCHES
+        failed += [each for each in run if each.drops_out or (deaf and each.only_hiss)]
+    if not failed:
         return []
-    if any(each.others_on for each in failed) and not any(each.worked for each in stretches):
+    if never_worked and any(each.others_on for each in failed):
         raise InputError("the reference microphone is dead, so every track would be; pick another with --reference")
     span = f"between {failed[0].start_s:.1f} and {failed[-1].stop_s:.1f} s"
     return [f"the reference microphone, and so every track, is dead at times {span}; --reference picks another"]

@@ -8,6 +8,7 @@ import torch
 from modeling_vib2sound import SeparationOutput
 from vib2sound import InputError, Separator, streaming
 from vib2sound.planning import OVERLAP, plan_windows
+from vib2sound.reference import check_hearing, reference_warnings
 from vib2sound_data.alignment import corrections, measure_lags
 from vib2sound_data.recording import Recording
 from vib2sound_data.signals import hold, resample
@@ -139,3 +140,11 @@ def test_a_reference_that_dies_is_reported(separator, long_group, whole):
     assert "dead at times" in separator(heard, long_group.recording.accelerometers, RATE).warnings[0]
     assert "dead at times" in separator(0 * heard[:1], long_group.recording.accelerometers, RATE).warnings[0]
     assert whole.warnings == []
+
+
+@pytest.mark.parametrize(("missed", "warnings"), [(1, 0), (5, 1)])
+def test_a_reference_is_called_deaf_only_if_it_keeps_missing_sounds(missed, warnings):
+    hiss, click = np.random.default_rng(0).normal(size=(2, RATE)), 1 + 100 * (np.arange(RATE) < 1000)
+    both, other_alone = hiss * click, hiss * [np.ones(RATE), click]
+    stretches = [check_hearing(each, hiss, RATE, at) for at, each in enumerate([both, *[other_alone] * missed, both])]
+    assert len(reference_warnings(stretches)) == warnings
