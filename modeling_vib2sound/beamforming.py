@@ -73,6 +73,17 @@ class _FitFilter(torch.autograd.Function):
 
 def same_place(spectra: Tensor, mean_power: Tensor) -> Tensor:
     """(..., bin, other frame, frame): weights on the frames, of every FRAME_STRIDE-th, that came from its place."""
+    weights = mean_power[..., ::FRAME_STRIDE, None] ** 0.25
+    if spectra.shape[-1] == 1:  # one microphone knows no places
+        likeness = weights.repeat_interleave(spectra.shape[-2], -1)
+    else:
+        likeness = _likeness(spectra, mean_power).mul_(weights)
+    likeness[..., ::FRAME_STRIDE].diagonal(dim1=-2, dim2=-1).zero_()
+    return likeness.mul_(1 / (likeness.sum(-2, keepdim=True) + 1e-6))
+
+
+def _likeness(spectra: Tensor, mean_power: Tensor) -> Tensor:
+    """The eighth power of the cosine between two frames' directions."""
     frames, channels = spectra.shape[-2:]
     directions = interleaved(spectra) * (channels * mean_power[..., None] + 1e-9).rsqrt()
     # Whitening makes the directions of different birds nearly orthogonal.
@@ -80,9 +91,5 @@ def same_place(spectra: Tensor, mean_power: Tensor) -> Tensor:
     white = combine(directions, torch.linalg.inv_ex(torch.linalg.cholesky_ex(spread)[0])[0].mH.resolve_conj())
     white = (white * (power(white).sum(-1, keepdim=True) + 1e-9).rsqrt()).contiguous()
     others, real = white[..., ::FRAME_STRIDE, :], interleaved(white).mT
-    likeness = (interleaved(others) @ real).square_()
-    turned = interleaved(1j * others) @ real
-    likeness.addcmul_(turned, turned).clamp_(min=1e-4).square_().square_()
-    likeness.mul_(mean_power[..., ::FRAME_STRIDE, None] ** 0.25)
-    likeness[..., ::FRAME_STRIDE].diagonal(dim1=-2, dim2=-1).zero_()
-    return likeness.mul_(1 / (likeness.sum(-2, keepdim=True) + 1e-6))
+    in_phase, turned = interleaved(others) @ real, interleaved(1j * others) @ real
+    return in_phase.square_().addcmul_(turned, turned).clamp_(min=1e-4).square_().square_()

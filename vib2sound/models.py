@@ -31,7 +31,8 @@ def load_model(name: str | Path | None = None) -> SeparationModel:
             raise ValueError(f"its model type is {model_type!r}, not one of {', '.join(MODELS)}")
         return MODELS[model_type].from_pretrained(name, use_safetensors=True)
     except (OSError, ValueError, RuntimeError, SafetensorError, StrictDataclassError) as error:
-        raise InputError(f"{name}: cannot be loaded ({str(error).splitlines()[0].rstrip('.')}); {needed}") from error
+        fault = "cannot be loaded" if Path(name).exists() else "is no folder, nor a model that loads from the Hub"
+        raise InputError(f"{name}: {fault} ({str(error).splitlines()[0].rstrip('.')}); {needed}") from error
 
 
 def model_hash(model: SeparationModel) -> str:

@@ -127,9 +127,8 @@ class _Run:
             for number, tracks, probabilities in zip(batch, *results, strict=True):
                 window, count = windows[number], windows[number].birds.sum()
                 sources[window.birds, span(number)] += tracks[:count]
-                calling[window.birds, (window.start - first) * STEPS : (window.stop - first) * STEPS] += probabilities[
-                    :count
-                ]
+                steps = slice((window.start - first) * STEPS, (window.stop - first) * STEPS)
+                calling[window.birds, steps] += probabilities[:count]
 
         samples = slice((start - first) * hop, (stop - first) * hop)
         steps = slice((start - first) * STEPS, (stop - first) * STEPS)
