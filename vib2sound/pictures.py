@@ -38,7 +38,7 @@ def draw_separation(recording: Recording, result: Separation, path: Path, title:
     show(rows[0, 1], decibels(result.residual), mixture.max(), "After: residual")
     sensors = decibels(condition_sensors(torch.from_numpy(recording.accelerometers), rate, 200))
     for row, (left, right) in enumerate(rows[1:]):
-        show(left, sensors[row], sensors[row].max() + 10, f"Before: accelerometer of {birds[row]}")
+        show(left, sensors[row], np.median(sensors[row]) + 0.8 * RANGE_DB, f"Before: accelerometer of {birds[row]}")
         show(right, decibels(result.sources[row]), mixture.max(), f"After: {birds[row]}")
         calls = [(each.onset_s, each.offset_s - each.onset_s) for each in result.segments if each.sensor == row]
         right.broken_barh(calls, (0.95, 0.05), color="cyan", transform=right.get_xaxis_transform())
