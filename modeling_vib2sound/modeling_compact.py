@@ -98,7 +98,7 @@ def _filter(cues: Cues, estimate: Tensor, trust: Tensor) -> Tensor:
 def _feedback(cues: Cues, reference: Tensor, masks: Tensor, mask: Tensor, filtered: Tensor) -> list[Tensor]:
     """What the next stage gets to see: NUM_FEEDBACK planes of (track, bin, frame)."""
     tracks = cues.tracks
-    others = masks.sum(1)[tracks.item] - mask
+    others = masks.sum(1).index_select(0, tracks.item) - mask  # plain indexing adds its gradients in any order
     compared = masks[..., ::FRAME_STRIDE].transpose(1, 2).contiguous()
     elsewhere = tracks.from_grid((compared @ cues.neighbours).transpose(1, 2))
     total, kept, rest = power(reference), power(filtered), power(reference - filtered)

@@ -68,19 +68,21 @@ def test_a_killed_run_resumes_to_the_same_weights(options, tmp_path):
     assert not list(killed.glob(".partial-*"))
 
 
-def test_two_ranks_train_as_one_would_on_twice_the_batch(options, launch_two_ranks, tmp_path):
-    options = [*options, "--max_steps", "4", "--output_dir"]
+def test_two_ranks_share_their_gradients(options, architecture, launch_two_ranks, tmp_path):
+    options = [*options, "--max_steps", "1", "--output_dir"]
     assert launch_two_ranks(TRAIN, *options, tmp_path / "two", "--batch_size", "4").returncode == 0
     assert summary(tmp_path / "two")["settings"]["processes"] == 2
-    assert summary(tmp_path / "two")["step"] == 4
 
     def gradients(name):  # Adam's running mean of them
         state = torch.load(tmp_path / name / "training_state.pt")["optimizers"][-1]["state"]
         return torch.cat([each["exp_avg"].flatten() for each in state.values()])
 
-    for name, size in [("double", "8"), ("single", "4")]:
+    for name, size in [("both batches", "8"), ("first batch", "4")]:
         main([*options, str(tmp_path / name), "--batch_size", size])
-    assert (gradients("two") - gradients("double")).norm() < 0.7 * (gradients("two") - gradients("single")).norm()
+    from_first = (gradients("two") - gradients("first batch")).norm()
+    assert from_first > 0.05 * gradients("two").norm()
+    if architecture == "compact":  # batch norm makes the paper's network depend on how a batch is split
+        assert (gradients("two") - gradients("both batches")).norm() < 0.5 * from_first
 
 
 def test_another_run_or_model_is_never_overwritten(options, tmp_path):
