@@ -7,6 +7,7 @@ import torch
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from modeling_vib2sound import SeparationConfig
 from modeling_vib2sound.spectral import condition_sensors, power, stft
 from vib2sound_data.recording import Recording
 
@@ -36,7 +37,9 @@ def draw_separation(recording: Recording, result: Separation, path: Path, title:
     mixture = decibels(recording.microphones[0])
     show(rows[0, 0], mixture, mixture.max(), "Before: microphone")
     show(rows[0, 1], decibels(result.residual), mixture.max(), "After: residual")
-    sensors = decibels(condition_sensors(torch.from_numpy(recording.accelerometers), rate, 200))
+    sensors = decibels(
+        condition_sensors(torch.from_numpy(recording.accelerometers), rate, SeparationConfig.sensor_cutoff_hz)
+    )
     for row, (left, right) in enumerate(rows[1:]):
         show(left, sensors[row], np.median(sensors[row]) + 0.8 * RANGE_DB, f"Before: accelerometer of {birds[row]}")
         show(right, decibels(result.sources[row]), mixture.max(), f"After: {birds[row]}")

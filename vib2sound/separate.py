@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -26,21 +26,21 @@ from .streaming import Findings, stream
 
 @dataclass(frozen=True)
 class Options:
-    channels: ChannelChoice = field(default_factory=ChannelChoice)
-    birds: Sequence[str] | None = None
-    align: bool = True
-    outputs: frozenset[str] = frozenset({"tracks", "segments"})  # also "calls", and the keys of ANNOTATIONS
+    channels: ChannelChoice
+    birds: Sequence[str] | None
+    align: bool
+    outputs: frozenset[str]  # of "tracks", "segments", "calls" and the keys of ANNOTATIONS
 
 
 class FileSeparator:
     """`protected` holds the resolved paths of the inputs, which no result may replace."""
 
-    def __init__(self, model: SeparationModel, options: Options, protected: frozenset[Path] = frozenset()) -> None:
+    def __init__(self, model: SeparationModel, options: Options, protected: frozenset[Path]) -> None:
         self.model, self.options, self.protected = model, options, protected
         self._hash = model_hash(model)
 
     def __call__(
-        self, files: RecordingFiles, folder: Path, advance: Callable[[float], object] = lambda share: None
+        self, files: RecordingFiles, folder: Path, advance: Callable[[float], object]
     ) -> tuple[dict[str, Any], bool]:
         """Return the folder's record, and whether there was work to do. `advance` is told of each share done."""
         recording = FileRecording(Channels(files), self.options.channels, self.options.birds)

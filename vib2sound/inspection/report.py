@@ -19,6 +19,7 @@ from .traits import STANDS_OUT_DB, Traits, crosstalk_db, traits
 
 CLIPPED_SAMPLES = 10
 HARMFUL_CROSSTALK_DB = 15
+KINDS = {True: "looks like an accelerometer", False: "looks like a microphone", None: "too few calls to tell its kind"}
 
 
 def inspect_recordings(
@@ -51,16 +52,11 @@ def _report(channels: Channels, choice: ChannelChoice, birds: Sequence[str] | No
     yield f"{channels.label}: {len(rows)} channels, {found.duration_s:.1f} s at {found.sample_rate:.10g} Hz"
     for warning in recording.warnings if recording else [text for file in channels.files for text in file.warnings]:
         yield f"Warning: {warning}."
+    names = dict(zip(sensors, recording.birds, strict=True)) if recording and birds and given else {}
     labels = []
     for row in rows:
-        names = dict(zip(sensors, recording.birds, strict=True)) if recording and birds and given else {}
         name = names.get(row, channels.names[row])
-        kind = {
-            True: "looks like an accelerometer",
-            False: "looks like a microphone",
-            None: "too few calls to tell its kind",
-        }
-        labels.append(f"Channel {row + 1}{f' ({name})' if name else ''}: {kind[each[row].is_sensor]}")
+        labels.append(f"Channel {row + 1}{f' ({name})' if name else ''}: {KINDS[each[row].is_sensor]}")
         yield labels[-1]
         yield from (f"  {line}" for line in _condition(found, row, each[row]))
         if row in sensors:

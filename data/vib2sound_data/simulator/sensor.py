@@ -6,7 +6,6 @@ from scipy import fft
 from ..signals import amplitude, envelope, equalize, place, rms, wander, white_noise
 
 RAW_NOISE = 90.0  # RMS of an idle sensor above 200 Hz, in raw units
-RAW_STUCK = 750_000.0
 NOISE_HZ = (0, 200, 500, 1000, 2000, 4000, 8000, 12000)
 NOISE_DB = np.array([-6, -4, -10, -13, -11, -6, -2, 0])  # FM radio noise rises with frequency
 
