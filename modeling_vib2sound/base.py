@@ -1,6 +1,6 @@
 """What every network shares: its settings, its output and its way of loading."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import torch
@@ -15,11 +15,25 @@ class SeparationConfig(PretrainedConfig):
     hop_length: int = 96
     sensor_cutoff_hz: float = 200.0
     num_microphones: int | None = None  # None: any number
+    num_voices: int | None = None  # for a network that ignores the sensors: its tracks, which belong to no named bird
     window_s: float = 0.38  # long recordings are separated in overlapping windows of this length
 
-    def scout_hop(self, sample_rate: float) -> int:
-        """The samples between the frames of `might_call`, in a recording of any rate."""
-        return round(self.n_fft / 2 * sample_rate / self.sample_rate)
+    @property
+    def stft_bins(self) -> int:
+        return self.n_fft // 2 + 1
+
+    def own_settings(self) -> dict[str, Any]:
+        """Without those that every transformers model has."""
+        own = {field.name for field in fields(self)} - {field.name for field in fields(PretrainedConfig)}
+        return {name: getattr(self, name) for name in sorted(own)}
+
+    def check_microphones(self, count: int) -> None:
+        if self.num_microphones not in (None, count):
+            raise ValueError(f"got {count} microphones; this model needs {self.num_microphones}")
+
+    def scout_hop(self, sample_rate: float) -> float:
+        """The samples between the frames of `might_call`. It is the same time in a recording of any rate."""
+        return self.n_fft / 2 * sample_rate / self.sample_rate
 
 
 @dataclass
@@ -53,13 +67,13 @@ class SeparationModel(PreTrainedModel):
         """
         raise NotImplementedError
 
-    def might_call(self, reference: Tensor, accelerometers: Tensor, sample_rate: float) -> Tensor:
+    def might_call(self, reference: Tensor, accelerometers: Tensor, sample_rate: float, centres: Tensor) -> Tensor:
         """bool (batch, bird, frame): false where a bird is surely silent. A network with no scout is never sure.
 
-        `reference` is the first microphone, (batch, 1, sample). Both inputs may have any rate.
+        `reference` is the first microphone, (batch, 1, sample). Both inputs may have any rate. The frames are centred
+        on the samples in `centres`, which lie `config.scout_hop` apart.
         """
-        frames = accelerometers.shape[-1] // self.config.scout_hop(sample_rate) + 1
-        return accelerometers.new_ones((*accelerometers.shape[:2], frames), dtype=torch.bool)
+        return accelerometers.new_ones((*accelerometers.shape[:2], len(centres)), dtype=torch.bool)
 
     def _init_weights(self, module: nn.Module) -> None:
         # The inherited rule draws weights a tenth of the size that these small layers need.

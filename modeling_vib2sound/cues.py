@@ -11,11 +11,11 @@ from torch.nn import functional
 
 from .beamforming import combine, correlate, interleaved, same_place
 from .configuration_compact import CompactConfig
-from .spectral import analytic_band, condition_sensors, level, power, stft
+from .spectral import analytic_band, condition_sensors, level, num_frames, power, stft
 
 NUM_CUES = 11
-STUCK_MARGIN_FRAMES = 5  # the jump to or from a stuck value rings for this long
-COHERENCE_FRAMES = 7
+STUCK_MARGIN_FRAMES = 3  # the jump to or from a stuck value rings for this long
+COHERENCE_FRAMES = 5
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def gather_cues(microphones: Tensor, accelerometers: Tensor, config: CompactConf
 def _working_frames(accelerometers: Tensor, hop_length: int) -> Tensor:
     """bool (batch, bird, frame): away from any stretch in which the sensor is stuck at one value."""
     moved = accelerometers[..., 1:] != accelerometers[..., :-1]
-    frames, blocks = accelerometers.shape[-1] // hop_length + 1, moved.shape[-1] // hop_length
+    frames, blocks = num_frames(accelerometers.shape[-1], hop_length), moved.shape[-1] // hop_length
     stuck = ~moved[..., : blocks * hop_length].unflatten(-1, (blocks, hop_length)).any(-1)
     stuck = functional.pad(stuck.float(), (0, frames - blocks))
     near = functional.max_pool1d(stuck, 2 * STUCK_MARGIN_FRAMES + 1, 1, STUCK_MARGIN_FRAMES)

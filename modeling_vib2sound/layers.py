@@ -71,7 +71,7 @@ class Stage(nn.Module):
         self.map_head = Pointwise(channels, NUM_MAPS * config.patch_bins)
 
     def forward(
-        self, features: Tensor, frames: Tensor, planes: list[Tensor], rivals: Tensor
+        self, features: Tensor, frames: Tensor, planes: list[Tensor], rivals: Tensor | None
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Take planes of (track, bin, frame), and `rivals`, (track, track): 1 for the other birds of one recording.
 
@@ -85,14 +85,16 @@ class Stage(nn.Module):
         update, frames = self.whole_band(features, frames)
         features = update.add_(features).add_(self.average(features.mean(1, keepdim=True)))
         calling = self.calling_head(frames)
-
-        # A rival is heard as far as it calls, so silent birds and broken sensors change nothing for the others.
-        voiced = calling.detach().sigmoid()
-        shares = rivals[:, None] * voiced[..., 0].T  # (track, frame, rival)
-        shares = shares / shares.sum(-1, keepdim=True).clamp(min=1)
-        heard = shares.transpose(0, 1) @ features.flatten(2).transpose(0, 1)
-        features = features + self.rivals(heard.unflatten(2, features.shape[2:])).transpose(0, 1)
+        if rivals is not None:
+            features = features + self._hear_rivals(features, calling, rivals)
         features = self.far(features).add_(features)
         maps = self.map_head(features).unflatten(3, (NUM_MAPS, -1)).permute(3, 0, 2, 4, 1)
         maps = maps.flatten(2, 3).float()
         return features, frames, maps, calling[..., 0].float()
+
+    def _hear_rivals(self, features: Tensor, calling: Tensor, rivals: Tensor) -> Tensor:
+        """A rival is heard as far as it calls, so silent birds and broken sensors change nothing for the others."""
+        shares = rivals[:, None] * calling.detach().sigmoid()[..., 0].T  # (track, frame, rival)
+        shares = shares / shares.sum(-1, keepdim=True).clamp(min=1)
+        heard = shares.transpose(0, 1) @ features.flatten(2).transpose(0, 1)
+        return self.rivals(heard.unflatten(2, features.shape[2:])).transpose(0, 1)

@@ -7,14 +7,15 @@ from torch.nn import functional
 from .base import SeparationModel, SeparationOutput
 from .beamforming import FRAME_STRIDE, fit_filter
 from .configuration_compact import CompactConfig
-from .cues import NUM_CUES, Cues, gather_cues, log_level
+from .cues import NUM_CUES, Cues, Tracks, gather_cues, log_level
 from .layers import Stage
-from .losses import track_loss
+from .losses import shape_loss, track_loss
 from .scout import Scout
 from .spectral import istft, power
 
 NUM_FEEDBACK = 7
 CALLING_WEIGHT = 6.0  # of the cross-entropy for who calls when, against decibels of error in the tracks
+SHAPE_WEIGHT = 4.0  # of the error in log magnitudes, likewise
 LOADING = 3e-3
 
 
@@ -28,13 +29,16 @@ class CompactModel(SeparationModel):
         super().__init__(config)
         self.position = nn.Parameter(torch.zeros(config.num_patches, config.channels))
         self.stages = nn.ModuleList(Stage(config, NUM_FEEDBACK if i else NUM_CUES) for i in range(config.num_stages))
+        # The bins above the band hold about 1% of a call's energy, so they get one layer in and one out.
+        self.top_in = nn.Linear(config.stft_bins - config.num_bins, config.frame_channels)
+        self.top_head = nn.Linear(config.frame_channels, config.stft_bins - config.num_bins)
         self.scout = Scout(config)
         self.post_init()
 
-    def might_call(self, reference: Tensor, accelerometers: Tensor, sample_rate: float) -> Tensor:
+    def might_call(self, reference: Tensor, accelerometers: Tensor, sample_rate: float, centres: Tensor) -> Tensor:
         if self.config.scout_hop(sample_rate) < self.scout.bins:  # the recording lacks the scout's highest bins
-            return super().might_call(reference, accelerometers, sample_rate)
-        return self.scout(reference, accelerometers, sample_rate).sigmoid() >= self.config.scout_threshold
+            return super().might_call(reference, accelerometers, sample_rate, centres)
+        return self.scout(reference, accelerometers, sample_rate, centres).sigmoid() >= self.config.scout_threshold
 
     def forward(
         self,
@@ -51,16 +55,17 @@ class CompactModel(SeparationModel):
         with torch.autocast(device, enabled=False):
             cues = gather_cues(microphones, accelerometers, config)
             tracks, reference = cues.tracks, cues.reference[:, : config.num_bins].contiguous()
-            rivals = (tracks.item[:, None] == tracks.item).fill_diagonal_(False).to(dtype)
+            alone = accelerometers.shape[1] == 1 and not self.training  # in training, every weight needs a gradient
+            rivals = None if alone else (tracks.item[:, None] == tracks.item).fill_diagonal_(False).to(dtype)
             features, planes, filtered = self.position.to(dtype), cues.planes, None
-            frames, calling_logits = features.new_zeros(()), []
+            top = cues.reference[:, config.num_bins :]
+            frames, calling_logits = self.top_in(log_level(power(top)).mT).to(dtype), []
 
             for stage in self.stages:
                 with torch.autocast(device, dtype, enabled=mixed):
                     features, frames, (share, trust, blend), logits = stage(features, frames, planes, rivals)
                 calling_logits.append(logits)
-                # The padded row, with logit 0, is nobody: noise, and birds without a working sensor.
-                masks = functional.pad(tracks.to_grid(share, -1e4), (0, 0, 0, 0, 0, 1)).softmax(1)[:, :-1]
+                masks = _masks(tracks, share)
                 mask = tracks.from_grid(masks)
                 doubt, estimate = mask * (1 - mask), mask * reference
                 if filtered is not None:  # a sure mask stands, so a lone call passes untouched
@@ -69,25 +74,40 @@ class CompactModel(SeparationModel):
                     filtered = _filter(cues, estimate, (3 * torch.tanh(trust / 3)).exp() / (doubt + 0.03))
                     planes = _feedback(cues, reference, masks, mask, filtered)
 
-            above = mask[:, -(config.num_bins // 8) :].mean(1, keepdim=True) * cues.reference[:, config.num_bins :]
+            top_share = self.top_head(frames.float()).mT + share[:, -(config.num_bins // 8) :].mean(1, keepdim=True)
+            above = tracks.from_grid(_masks(tracks, top_share)) * top
             waveforms = istft(torch.cat([estimate, above], 1), config.n_fft, config.hop_length, microphones.shape[-1])
             waveforms = waveforms * cues.scale
 
             loss = None
             if sources is not None:
-                loss = track_loss(waveforms, tracks.from_grid(sources), microphones[tracks.item, 0]).mean()
+                truths = tracks.from_grid(sources)
+                loss = track_loss(waveforms, truths, microphones[tracks.item, 0]).mean()
+                loss = loss + SHAPE_WEIGHT * shape_loss(waveforms / cues.scale, truths / cues.scale, config.n_fft)
                 if calling is not None:
                     truth = tracks.from_grid(calling)
-                    scouted = tracks.from_grid(self.scout(microphones[:, :1], accelerometers, config.sample_rate))
-                    loss = loss + CALLING_WEIGHT * _calling_loss(torch.stack(calling_logits), truth, config.hop_length)
-                    loss = loss + _calling_loss(scouted, truth, config.scout_hop(config.sample_rate))
+                    centres = torch.arange(0, calling.shape[-1], config.n_fft // 2, device=calling.device)
+                    scouted = self.scout(microphones[:, :1], accelerometers, config.sample_rate, centres)
+                    frame_truth = _shares_of_frames(truth, config.hop_length)
+                    loss = loss + CALLING_WEIGHT * _calling_loss(torch.stack(calling_logits), frame_truth)
+                    loss = loss + _calling_loss(tracks.from_grid(scouted), truth[:, centres])
             live = tracks.live[..., None]
             return SeparationOutput(loss, tracks.to_grid(waveforms) * live, tracks.to_grid(logits.sigmoid()) * live)
 
 
-def _calling_loss(logits: Tensor, truth: Tensor, hop_length: int) -> Tensor:
-    frames = functional.pad(truth, (0, 1), "replicate")[:, ::hop_length]
-    return functional.binary_cross_entropy_with_logits(logits, frames.expand_as(logits))
+def _masks(tracks: Tracks, share: Tensor) -> Tensor:
+    """Logits (track, bin, frame) -> (batch, bird, bin, frame). The rest, with logit 0, is noise or has no sensor."""
+    return functional.pad(tracks.to_grid(share, -1e4), (0, 0, 0, 0, 0, 1)).softmax(1)[:, :-1]
+
+
+def _calling_loss(logits: Tensor, truth: Tensor) -> Tensor:
+    return functional.binary_cross_entropy_with_logits(logits, truth.expand_as(logits))
+
+
+def _shares_of_frames(calling: Tensor, hop_length: int) -> Tensor:
+    """(track, sample) -> (track, frame): the share of each hop in which the bird calls, which times it within a hop."""
+    padding = (hop_length // 2, hop_length - hop_length // 2 + -calling.shape[-1] % hop_length)
+    return functional.pad(calling, padding, "replicate").unflatten(1, (-1, hop_length)).mean(2)
 
 
 def _filter(cues: Cues, estimate: Tensor, trust: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""The network of Akahoshi et al. (2025), "Vib2Sound: Separation of Multimodal Sound Sources"."""
+"""The network of Akahoshi et al. (2025), "Vib2Sound: Separation of Multimodal Sound Sources", and its ablations."""
 
 import torch
 from torch import Tensor, nn
@@ -6,34 +6,71 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from .base import SeparationModel, SeparationOutput
 from .configuration_vib2sound import Vib2SoundConfig
-from .spectral import condition_sensors, istft, level, stft
+from .losses import least_cost
+from .spectral import condition_sensors, istft, level, num_frames, real_samples, share_of_sound, stft
 
 # (kernel in frames x bins, dilation in frames) of the first seven layers; the eighth is 1x1.
 CONVOLUTIONS = [((1, 7), 1), ((7, 1), 1), *(((5, 5), dilation) for dilation in (1, 2, 4, 8, 16))]
 
 
-class Vib2SoundModel(SeparationModel):
-    """A CNN hears the array once; an LSTM joins that to each bird's accelerometer and masks the first microphone."""
+class Layer(nn.Module):
+    """Convolution, batch norm and ReLU on (batch, channel, frame, bin)."""
 
-    config_class = Vib2SoundConfig
+    def __init__(self, channels: int, width: int, kernel: tuple[int, int], dilation: int) -> None:
+        super().__init__()
+        self.convolution = nn.Conv2d(channels, width, kernel, padding="same", dilation=(dilation, 1))
+        self.norm = nn.BatchNorm2d(width)
 
-    def __init__(self, config: Vib2SoundConfig) -> None:
-        super().__init__(config)
-        layers: list[nn.Module] = []
-        channels = 2 * config.num_microphones
-        widths = [config.conv_channels] * len(CONVOLUTIONS) + [config.conv_output_channels]
-        for (kernel, dilation), width in zip([*CONVOLUTIONS, ((1, 1), 1)], widths, strict=True):
-            convolution = nn.Conv2d(channels, width, kernel, padding="same", dilation=(dilation, 1))
-            layers += [convolution, nn.BatchNorm2d(width), nn.ReLU()]
-            channels = width
-        self.cnn = nn.Sequential(*layers)
-        self.lstm = nn.LSTM((channels + 1) * config.num_bins, config.lstm_size, batch_first=True, bidirectional=True)
+    def forward(self, planes: Tensor, real: Tensor | None) -> Tensor:
+        """`real` lists the frames of a padded batch that count. The others stay zero, and out of the statistics."""
+        planes = self.convolution(planes)
+        if real is None:
+            return self.norm(planes).relu_()
+        frames = planes.movedim(1, 3).flatten(0, 1)
+        normed = self.norm(frames.index_select(0, real)[None].movedim(3, 1)).relu().movedim(1, 3)[0]
+        return torch.zeros_like(frames).index_copy(0, real, normed).unflatten(0, (len(planes), -1)).movedim(3, 1)
+
+
+class Head(nn.Module):
+    """An LSTM and two dense layers: (sequence, frame, feature) -> a mask of (sequence, bin, frame)."""
+
+    def __init__(self, config: Vib2SoundConfig, planes: int) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(planes * config.stft_bins, config.lstm_size, batch_first=True, bidirectional=True)
         self.dense = nn.Sequential(
             nn.ReLU(),
             nn.Linear(2 * config.lstm_size, config.dense_size),
             nn.ReLU(),
-            nn.Linear(config.dense_size, config.num_bins),
+            nn.Linear(config.dense_size, config.stft_bins),
         )
+
+    def forward(self, sequences: Tensor, frames: Tensor) -> Tensor:
+        total = sequences.shape[1]
+        if (frames == total).all():
+            states = self.lstm(sequences)[0]
+        else:  # padding would reach the real frames through the backward direction
+            packed = pack_padded_sequence(sequences, frames, batch_first=True, enforce_sorted=False)
+            states = pad_packed_sequence(self.lstm(packed)[0], batch_first=True, total_length=total)[0]
+        return self.dense(states).float().sigmoid().mT
+
+
+class Vib2SoundModel(SeparationModel):
+    """A CNN hears the array once. One head joins that to each bird's accelerometer, and masks the first microphone.
+
+    With `num_voices`, it is the audio-only ablation: a head for each voice, and permutation-invariant training.
+    """
+
+    config: Vib2SoundConfig
+    config_class = Vib2SoundConfig
+
+    def __init__(self, config: Vib2SoundConfig) -> None:
+        super().__init__(config)
+        inputs, outputs = 2 * config.num_microphones if config.num_microphones else 1, config.conv_output_channels
+        widths = [inputs, *[config.conv_channels] * len(CONVOLUTIONS), outputs]
+        shapes = enumerate([*CONVOLUTIONS, ((1, 1), 1)])
+        self.cnn = nn.ModuleList(Layer(widths[number], widths[number + 1], *shape) for number, shape in shapes)
+        planes = [outputs] * config.num_voices if config.num_voices else [outputs + 1]
+        self.heads = nn.ModuleList(Head(config, count) for count in planes)
         self.post_init()
 
     def forward(
@@ -45,50 +82,46 @@ class Vib2SoundModel(SeparationModel):
         lengths: Tensor | None = None,
     ) -> SeparationOutput:
         config = self.config
-        if microphones.shape[1] != config.num_microphones:
-            raise ValueError(f"got {microphones.shape[1]} microphones; this model needs {config.num_microphones}")
+        config.check_microphones(microphones.shape[1])
         batch, birds, length = accelerometers.shape
-        if lengths is None:
-            lengths = torch.full((batch,), length, device=microphones.device)
-        frames = lengths // config.hop_length + 1
+        lengths = real_samples(microphones, lengths)
+        frames = torch.tensor([num_frames(samples, config.hop_length) for samples in lengths.tolist()])
+        real = torch.arange(num_frames(length, config.hop_length)) < frames[:, None]
 
         # The paper states no gain rule. Both kinds of input are brought to unit RMS over their real samples.
-        padding_gain = (length / lengths).sqrt()[:, None, None]
-        scale = level(microphones[:, :1]) * padding_gain
-        mixture = self._spectra(microphones / scale)
-        sensors = condition_sensors(accelerometers, config.sample_rate, config.sensor_cutoff_hz) / padding_gain
-        planes = torch.cat([_decibel_scale(mixture), mixture.angle() / torch.pi], 1).mT
-        heard = self.cnn(planes.contiguous(memory_format=torch.channels_last)).transpose(1, 2).flatten(2)
-        felt = self._spectra(sensors).abs().mT  # linear: in decibels a call barely stands out from the noise
-        joined = torch.cat([heard[:, None].expand(-1, birds, -1, -1), felt], -1).flatten(0, 1)
-        logits = self.dense(self._recur(joined, frames.repeat_interleave(birds)))
-        masks = logits.float().sigmoid().unflatten(0, (batch, birds)).mT
+        scale = level(microphones[:, :1], lengths)
+        mixture = self._spectra(microphones[:, : config.num_microphones or 1] / scale)
+        heard = self._hear(mixture, real)
+        if config.num_voices:
+            masks = torch.stack([head(heard, frames) for head in self.heads], 1)
+        else:
+            sensors = condition_sensors(accelerometers, config.sample_rate, config.sensor_cutoff_hz, lengths)
+            felt = self._spectra(sensors).abs().mT  # linear: in decibels a call barely stands out from the noise
+            joined = torch.cat([heard[:, None].expand(-1, birds, -1, -1), felt], -1).flatten(0, 1)
+            masks = self.heads[0](joined, frames.repeat_interleave(birds)).unflatten(0, (batch, birds))
 
         reference = mixture[:, :1]
-        magnitude, loss = reference.abs(), None
-        if sources is not None:
-            errors = (masks * magnitude - self._spectra(sources / scale).abs()).square().mean(2)
-            real = torch.arange(errors.shape[-1], device=errors.device) < frames[:, None]
-            loss = errors.sum(1)[real].mean()  # each bird's mean squared error, summed over the birds
+        predicted, loss = masks * reference.abs(), None
+        if sources is not None:  # each bird's mean squared error, summed over the birds
+            errors = (predicted[:, :, None] - self._spectra(sources / scale).abs()[:, None]).square().mean(3)
+            costs = (errors * (real / real.sum()).to(errors.device)[:, None, None]).sum(3)
+            loss = (least_cost(costs)[0] if config.num_voices else costs.diagonal(dim1=1, dim2=2)).sum()
         return SeparationOutput(
             loss=loss,
             sources=istft(masks * reference, config.n_fft, config.hop_length, length) * (scale * config.n_fft**0.5),
-            # The paper detects no calls; the share of the sound that a bird's mask keeps stands in.
-            calling=(masks * magnitude).sum(2) / magnitude.sum(2).clamp(min=1e-6),
+            calling=share_of_sound(predicted, reference.abs()),
         )
 
     def _spectra(self, waveforms: Tensor) -> Tensor:
         return stft(waveforms, self.config.n_fft, self.config.hop_length) / self.config.n_fft**0.5
 
-    def _recur(self, sequences: Tensor, frames: Tensor) -> Tensor:
-        total = sequences.shape[1]
-        if (frames == total).all():
-            return self.lstm(sequences)[0]
-        # Padding would reach the real frames through the backward direction.
-        packed = pack_padded_sequence(sequences, frames.cpu(), batch_first=True, enforce_sorted=False)
-        return pad_packed_sequence(self.lstm(packed)[0], batch_first=True, total_length=total)[0]
-
-
-def _decibel_scale(spectra: Tensor) -> Tensor:
-    """VoiceFilter's input scale: -80..20 dB mapped to 0..1."""
-    return ((20 * spectra.abs().clamp(min=1e-4).log10() + 80) / 100).clamp(max=1)
+    def _hear(self, mixture: Tensor, real: Tensor) -> Tensor:
+        """The CNN's output, (batch, frame, feature)."""
+        planes = ((20 * mixture.abs().clamp(min=1e-4).log10() + 80) / 100).clamp(max=1)  # VoiceFilter's scale
+        if self.config.num_microphones:
+            planes = torch.cat([planes, mixture.angle() / torch.pi], 1)
+        planes = (planes * real.to(planes.device)[:, None, None]).mT.contiguous(memory_format=torch.channels_last)
+        counted = None if real.all() else real.flatten().nonzero()[:, 0].to(planes.device)
+        for layer in self.cnn:
+            planes = layer(planes, counted)
+        return planes.transpose(1, 2).flatten(2)

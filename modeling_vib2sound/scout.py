@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from .configuration_compact import CompactConfig
 from .layers import Convolution
-from .spectral import power, stft
+from .spectral import power
 
 BANDS = 6  # coarse ones, above the bins that carry the pitch
 WIDTH = 64
@@ -30,13 +30,10 @@ class Scout(nn.Module):
         self.context = nn.ModuleList(Convolution(WIDTH, (3, 1), dilation) for dilation in (1, 2))
         self.head = nn.Linear(WIDTH, 1)
 
-    def forward(self, reference: Tensor, accelerometers: Tensor, sample_rate: float) -> Tensor:
+    def forward(self, reference: Tensor, accelerometers: Tensor, sample_rate: float, centres: Tensor) -> Tensor:
         """(batch, 1, sample) and (batch, bird, sample) -> logits of calling, (batch, bird, frame)."""
-        hop = self.config.scout_hop(sample_rate)
-        heard, felt = (
-            stft(each.diff(prepend=each[..., :1]), 2 * hop, hop).mT[..., : self.bins]  # differences have no offset
-            for each in (reference, accelerometers)
-        )
+        half = round(self.config.scout_hop(sample_rate))
+        heard, felt = (self._spectra(each, centres, half) for each in (reference, accelerometers))
         heard_shape, felt_shape = self._shape(heard), self._shape(felt)
         # A call keeps its phase between microphone and sensor from frame to frame; a wing flap does not.
         phase = heard[..., : self.fine_bins].angle() - felt[..., : self.fine_bins].angle()
@@ -46,6 +43,11 @@ class Scout(nn.Module):
         for layer in self.context:
             features = features + functional.silu(layer(features))
         return self.head(features).view(felt.shape[:-1])
+
+    def _spectra(self, waveforms: Tensor, centres: Tensor, half: int) -> Tensor:
+        """Complex (..., frame, bin), of the differences between samples, which have no offset."""
+        frames = functional.pad(waveforms.diff(), (half + 1, half)).unfold(-1, 2 * half, 1).index_select(-2, centres)
+        return torch.fft.rfft(frames * torch.hann_window(2 * half, device=frames.device))[..., : self.bins]
 
     def _shape(self, spectra: Tensor) -> Tensor:
         """Each frame's log spectrum without its level, and the change of that level from the frame before."""

@@ -2,22 +2,34 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-EDGE_S = 0.015  # a high-pass at 200 Hz has rung out after this long
+EDGE_PERIODS = 3  # of its corner frequency, after which a high-pass has rung out
+
+
+def num_frames(samples: int, hop_length: int) -> int:
+    """Frame i is centred on sample i * hop_length, and the last lies at or past the end."""
+    return -(-samples // hop_length) + 1
 
 
 def stft(waveforms: Tensor, n_fft: int, hop_length: int) -> Tensor:
-    """(..., sample) -> complex (..., bin, frame), with frame i centred on sample i * hop_length."""
-    window = torch.hann_window(n_fft, device=waveforms.device)
-    flat = waveforms.reshape(-1, waveforms.shape[-1])
-    spectra = torch.stft(flat, n_fft, hop_length, window=window, pad_mode="constant", return_complex=True)
+    """(..., sample) -> complex (..., bin, frame)."""
+    length, window = waveforms.shape[-1], _window(n_fft, hop_length, waveforms.device)
+    flat = functional.pad(waveforms.reshape(-1, length), (n_fft // 2, n_fft - n_fft // 2 + -length % hop_length))
+    spectra = torch.stft(flat, n_fft, hop_length, window=window, center=False, return_complex=True)
     return spectra.reshape(*waveforms.shape[:-1], *spectra.shape[1:])
 
 
 def istft(spectra: Tensor, n_fft: int, hop_length: int, length: int) -> Tensor:
-    window = torch.hann_window(n_fft, device=spectra.device)
+    window = _window(n_fft, hop_length, spectra.device)
     waveforms = torch.istft(spectra.reshape(-1, *spectra.shape[-2:]), n_fft, hop_length, window=window, length=length)
     return waveforms.reshape(*spectra.shape[:-2], length)
+
+
+def _window(n_fft: int, hop_length: int, device: torch.device) -> Tensor:
+    """Hann's or, where frames overlap too little for its square to add up to a constant, its root."""
+    window = torch.hann_window(n_fft, device=device)
+    return window if 3 * hop_length <= n_fft else window.sqrt()
 
 
 def power(spectra: Tensor) -> Tensor:
@@ -25,9 +37,20 @@ def power(spectra: Tensor) -> Tensor:
     return torch.addcmul(spectra.real * spectra.real, spectra.imag, spectra.imag)
 
 
-def level(waveforms: Tensor) -> Tensor:
-    """(..., 1): the RMS, floored so that it can divide."""
-    return waveforms.square().mean(-1, keepdim=True).sqrt().clamp(min=1e-15)
+def real_samples(waveforms: Tensor, lengths: Tensor | None) -> Tensor:
+    """(batch,): `lengths` or, for a batch without padding, its whole length."""
+    return torch.full(waveforms.shape[:1], waveforms.shape[-1], device=waveforms.device) if lengths is None else lengths
+
+
+def level(waveforms: Tensor, lengths: Tensor | None = None) -> Tensor:
+    """(..., 1): the RMS, floored so that it can divide. `lengths` goes with a padded (batch, channel, sample)."""
+    samples = waveforms.shape[-1] if lengths is None else lengths[:, None, None]
+    return (waveforms.square().sum(-1, keepdim=True) / samples).sqrt().clamp(min=1e-15)
+
+
+def share_of_sound(magnitudes: Tensor, mixture: Tensor) -> Tensor:
+    """(..., frame), from 0 to 1: what stands in for the probability of calling, in networks that detect no calls."""
+    return torch.minimum(magnitudes, mixture).sum(-2) / mixture.sum(-2).clamp(min=1e-6)
 
 
 def analytic_band(waveforms: Tensor, sample_rate: float, low_hz: float, high_hz: float = torch.inf) -> Tensor:
@@ -40,7 +63,7 @@ def analytic_band(waveforms: Tensor, sample_rate: float, low_hz: float, high_hz:
     ramp = torch.linspace(0, 1, length, device=waveforms.device)
     centred = waveforms - waveforms[..., :1]
     centred = centred - ramp * centred[..., -1:]
-    edge = min(round(EDGE_S * sample_rate), length - 1)
+    edge = min(round(EDGE_PERIODS * sample_rate / low_hz), length - 1)
     before, after = centred[..., 1 : edge + 1], centred[..., length - 1 - edge : length - 1]
     padded = torch.cat([-before.flip(-1), centred, -after.flip(-1)], -1)
     size = -(-padded.shape[-1] // 1024) * 1024
@@ -49,7 +72,9 @@ def analytic_band(waveforms: Tensor, sample_rate: float, low_hz: float, high_hz:
     return torch.fft.ifft(torch.fft.rfft(padded, size) * gains, size)[..., edge : edge + length]
 
 
-def condition_sensors(accelerometers: Tensor, sample_rate: float, cutoff_hz: float) -> Tensor:
+def condition_sensors(
+    accelerometers: Tensor, sample_rate: float, cutoff_hz: float, lengths: Tensor | None = None
+) -> Tensor:
     """Raw accelerometers of any scale and offset -> high-passed, with unit RMS. A stuck sensor gives zeros."""
     filtered = analytic_band(accelerometers, sample_rate, cutoff_hz).real
-    return filtered / level(filtered)
+    return filtered / level(filtered, lengths)

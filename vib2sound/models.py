@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from dataclasses import fields
 from pathlib import Path
 
 from huggingface_hub.errors import StrictDataclassError
@@ -10,16 +9,24 @@ from safetensors import SafetensorError
 from transformers import PretrainedConfig
 from transformers.utils import logging
 
-from modeling_vib2sound import ARCHITECTURES, SeparationModel
+from modeling_vib2sound import MODELS, SeparationModel
 from vib2sound_data.errors import InputError
 
 PACKAGED_MODEL = Path(__file__).parent / "checkpoint"
-MODELS = {model.config_class.model_type: model for model in ARCHITECTURES.values()}
+DEFAULT = "default"
+
+
+def is_default(name: str | Path | None) -> bool:
+    return not name or name == DEFAULT
+
+
+def model_source(name: str | Path | None) -> str | Path:
+    return name if name and not is_default(name) else PACKAGED_MODEL
 
 
 def load_model(name: str | Path | None = None) -> SeparationModel:
-    """Load a folder, a Hub id or, by default, the packaged model. Code inside a checkpoint is never run."""
-    name = name or PACKAGED_MODEL
+    """Load a folder, a Hub id or the packaged model (also called "default"). Code inside a checkpoint is never run."""
+    name = model_source(name)
     needed = "need a folder or Hub id with config.json and model.safetensors"
     if Path(name).exists():
         for file in ("config.json", "model.safetensors"):
@@ -37,8 +44,7 @@ def load_model(name: str | Path | None = None) -> SeparationModel:
 
 def model_hash(model: SeparationModel) -> str:
     """SHA-256 of the weights and settings: the same wherever the model is stored."""
-    own = {field.name for field in fields(model.config)} - {field.name for field in fields(PretrainedConfig)}
-    digest = hashlib.sha256(json.dumps({name: getattr(model.config, name) for name in sorted(own)}).encode())
+    digest = hashlib.sha256(json.dumps(model.config.own_settings()).encode())
     for _, tensor in sorted(model.state_dict().items()):
         digest.update(tensor.cpu().contiguous().numpy().tobytes())
     return digest.hexdigest()

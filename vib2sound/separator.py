@@ -15,6 +15,7 @@ from vib2sound_data.recording import Recording
 
 from .models import load_model
 from .streaming import Findings, stream
+from .voices import as_tracked
 
 logger = logging.getLogger(__name__)
 
@@ -59,20 +60,21 @@ class Separator:
         return self.separate(Recording.from_arrays(heard, felt, sample_rate, birds, reference), align)
 
     def separate(self, recording: Recording, align: bool = True) -> Separation:
-        tracks, done = np.empty((len(recording.birds) + 1, recording.length), np.float32), 0
+        tracked = as_tracked(self.model, recording)
+        tracks, done = np.empty((len(tracked.birds) + 1, recording.length), np.float32), 0
 
         def collect(sources: np.ndarray, residual: np.ndarray) -> None:
             nonlocal done
             span = slice(done, done + len(residual))
             tracks[:-1, span], tracks[-1, span], done = sources, residual, span.stop
 
-        findings = stream(self.model, recording, collect, align)
+        findings = stream(self.model, tracked, collect, align)
         for warning in findings.warnings:
             logger.warning("%s", warning)
         return Separation(
             **vars(findings),
             sources=tracks[:-1],
             residual=tracks[-1],
-            birds=recording.birds,
+            birds=tracked.birds,
             sample_rate=recording.sample_rate,
         )

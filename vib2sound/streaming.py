@@ -5,6 +5,8 @@ it, so the result is the same wherever the chunks are cut.
 """
 
 import bisect
+import itertools
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -17,10 +19,12 @@ from vib2sound_data.alignment import Aligned, corrections, measure_lags
 from vib2sound_data.errors import InputError
 from vib2sound_data.recording import RecordingReader
 from vib2sound_data.segments import Segment
+from vib2sound_data.sensor_health import stuck_frames, stuck_warnings
 
 from .detection import CallFinder
-from .planning import OVERLAP, Window, plan_windows
+from .planning import Window, plan_windows
 from .reference import Hearing, check_hearing, reference_warnings
+from .voices import UNNAMED, VoiceOrder
 from .windows import separate_windows
 from .workers import Map, workers
 
@@ -28,7 +32,7 @@ CHUNK_VALUES = 2**22  # samples x channels
 SCOUT_VALUES = 2**20  # the scout is fastest on what stays in the processor's cache
 SCOUT_CONTEXT = 8  # frames; more than it can see
 STEPS = 2  # who calls is judged this often in a frame
-TRACKS_PER_BATCH = {"cpu": 8, "cuda": 256}
+TRACKS_PER_BATCH = {"cpu": 16, "cuda": 256}
 
 Receiver = Callable[[np.ndarray, np.ndarray], None]  # takes the next sources (bird, sample) and residual (sample,)
 
@@ -42,10 +46,11 @@ class Findings:
 
 
 def stream(model: SeparationModel, recording: RecordingReader, receive: Receiver, align: bool = True) -> Findings:
-    if model.config.num_microphones not in (None, recording.num_microphones):
-        raise InputError(
-            f"got {recording.num_microphones} microphones; this model needs {model.config.num_microphones}"
-        )
+    """`recording` has a row for each track, as `voices.as_tracked` gives it."""
+    try:
+        model.config.check_microphones(recording.num_microphones)
+    except ValueError as error:
+        raise InputError(str(error)) from None
     rate, lags_s = recording.sample_rate, measure_lags(recording)
     shifts = corrections(lags_s, rate) if align else (0,) * len(lags_s)
     with workers(model.device) as spread:
@@ -60,106 +65,129 @@ def stream(model: SeparationModel, recording: RecordingReader, receive: Receiver
 
 
 class _Run:
-    """One model on one recording. Places are counted in the scout's frames."""
+    """One model on one recording. Places count the scout's frames, which fall at the same times at any rate."""
 
     def __init__(self, model: SeparationModel, aligned: Aligned, spread: Map) -> None:
         self.model, self.aligned, self.recording = model, aligned, aligned.recording
         self.spread = spread
         self.rate, self.birds = self.recording.sample_rate, len(self.recording.birds)
         self.hop = model.config.scout_hop(self.rate)
-        self.frames = -(-self.recording.length // self.hop)
+        self.frames = math.ceil(self.recording.length / self.hop)
+        self.voices = VoiceOrder() if model.config.num_voices else None
+
+    def sample(self, frame: int) -> int:
+        return min(int(frame * self.hop), self.recording.length)
 
     def chunks(self, values: int) -> list[tuple[int, int]]:
-        size = max(values // (self.recording.num_microphones + self.birds) // self.hop, 8 * SCOUT_CONTEXT)
+        size = max(int(values / (self.recording.num_microphones + self.birds) / self.hop), 8 * SCOUT_CONTEXT)
         return [(start, min(start + size, self.frames)) for start in range(0, self.frames, size)]
 
     def read(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        return self.aligned.read(start * self.hop, min(stop * self.hop, self.recording.length))
+        return self.aligned.read(self.sample(start), self.sample(stop))
 
     def plan(self) -> tuple[list[Window], list[str]]:
         longest = round(self.model.config.window_s * self.rate / self.hop)
-        might_call = np.ones((self.birds, self.frames), bool)
+        might_call, stuck = np.ones((self.birds, self.frames), bool), np.zeros((self.birds, self.frames), bool)
 
         @torch.inference_mode()
         def scout(chunk: tuple[int, int]) -> Hearing:
             start, stop = chunk
-            first = max(start - SCOUT_CONTEXT, 0)
-            microphones, sensors = self.read(first, stop + SCOUT_CONTEXT)
+            first, last = max(start - SCOUT_CONTEXT, 0), min(stop + SCOUT_CONTEXT, self.frames)
+            microphones, sensors = self.read(first, last)
+            centres = (np.arange(first, last) * self.hop).astype(int) - self.sample(first)
+            inside = slice(start - first, stop - first)
+            stuck[:, start:stop] = stuck_frames(sensors, centres)[:, inside]
             if self.frames > longest:  # a single window is not worth scouting
-                heard, felt = (
-                    torch.tensor(each[None], device=self.model.device) for each in (microphones[:1], sensors)
+                heard, felt, places = (
+                    torch.tensor(each, device=self.model.device) for each in (microphones[:1], sensors, centres)
                 )
-                flags = self.model.might_call(heard, felt, self.rate)[0]
-                might_call[:, start:stop] = flags[:, start - first : stop - first].cpu().numpy()
+                flags = self.model.might_call(heard[None], felt[None], self.rate, places)[0]
+                might_call[:, start:stop] = flags[:, inside].cpu().numpy()
             return check_hearing(microphones, sensors, self.rate, first * self.hop / self.rate)
 
         warnings = reference_warnings(list(self.spread(scout, self.chunks(SCOUT_VALUES))))
+        warnings += [UNNAMED] if self.voices else stuck_warnings(stuck, self.recording.birds, self.hop / self.rate)
         return plan_windows(might_call, longest), warnings
 
     def separate(self, windows: list[Window], start: int, stop: int) -> tuple[np.ndarray, ...]:
         """The chunk's reference microphone, sensors, sources and probabilities of calling."""
-        hop = self.hop
         touching = range(
             bisect.bisect_right(windows, start, key=lambda window: window.stop),
             bisect.bisect_left(windows, stop, key=lambda window: window.start),
         )
         first = min([start, *(windows[number].start for number in touching)])
         last = max([stop, *(windows[number].stop for number in touching)])
-        microphones, sensors = self.read(first, last)
+        microphones, sensors = self.read(first, last + 1)
         sources, calling = np.zeros_like(sensors, order="C"), np.zeros((self.birds, (last - first) * STEPS), np.float32)
 
-        def span(number: int) -> slice:
-            return slice((windows[number].start - first) * hop, (windows[number].stop - first) * hop)
+        def samples(start: int, stop: int) -> slice:
+            return slice(self.sample(start) - self.sample(first), self.sample(stop) - self.sample(first))
 
-        def run(batch: list[int]) -> tuple[np.ndarray, np.ndarray]:
-            heard = np.stack([microphones[:, span(number)] for number in batch])
-            callers = [sensors[windows[number].birds, span(number)] for number in batch]
-            felt = np.zeros((len(batch), max(map(len, callers)), heard.shape[-1]), np.float32)  # zeros: a stuck sensor
-            for padded, own in zip(felt, callers, strict=True):
-                padded[: len(own)] = own
-            moments = np.arange(-(-heard.shape[-1] // hop) * STEPS) * hop / STEPS
-            tracks, probabilities = separate_windows(self.model, heard, felt, self.rate, moments)
-            fades = np.stack([self._fades(windows, number, heard.shape[-1]) for number in batch])[:, None]
-            return tracks * fades, probabilities * fades.take(moments.astype(int), -1, mode="clip")
+        def steps(start: int, stop: int) -> slice:
+            return slice((start - first) * STEPS, (stop - first) * STEPS)
 
-        batches = list(self._batches(windows, touching))
-        for batch, results in zip(batches, self.spread(run, batches), strict=True):
-            for number, tracks, probabilities in zip(batch, *results, strict=True):
-                window, count = windows[number], windows[number].birds.sum()
-                sources[window.birds, span(number)] += tracks[:count]
-                steps = slice((window.start - first) * STEPS, (window.stop - first) * STEPS)
-                calling[window.birds, steps] += probabilities[:count]
+        def run(batch: list[int]) -> Iterator[tuple[int, tuple[np.ndarray, np.ndarray]]]:
+            length, frames = self._size(windows[batch[0]])
+            heard = np.empty((len(batch), len(microphones), length), np.float32)
+            felt = np.zeros((len(batch), windows[batch[0]].birds.sum(), length), np.float32)  # zeros: a stuck sensor
+            for row, window in enumerate(windows[number] for number in batch):
+                begin = samples(window.start, window.stop).start
+                heard[row] = microphones[:, begin : begin + length]
+                felt[row, : window.birds.sum()] = sensors[window.birds, begin : begin + length]
+            moments = np.arange(frames * STEPS) * self.hop / STEPS
+            return zip(
+                batch, zip(*separate_windows(self.model, heard, felt, self.rate, moments), strict=True), strict=True
+            )
 
-        samples = slice((start - first) * hop, (stop - first) * hop)
-        steps = slice((start - first) * STEPS, (stop - first) * STEPS)
-        return microphones[0, samples], sensors[:, samples], sources[:, samples], calling[:, steps]
+        results = dict(itertools.chain.from_iterable(self.spread(run, self._batches(windows, touching))))
+        for number in touching:
+            window, (tracks, probabilities) = windows[number], results.pop(number)
+            span, fades = samples(window.start, window.stop), self._fades(windows, number)
+            tracks, rows = tracks[:, : len(fades)] * fades, slice(window.birds.sum())
+            order = self.voices.of(number, tracks, sources[:, span]) if self.voices else rows
+            sources[window.birds, span] += tracks[order]
+            moments = (np.arange(probabilities.shape[1]) * self.hop / STEPS).astype(int)
+            calling[window.birds, steps(window.start, window.stop)] += probabilities[order] * fades.take(
+                moments, mode="clip"
+            )
+        span = samples(start, stop)
+        return microphones[0, span], sensors[:, span], sources[:, span], calling[:, steps(start, stop)]
 
-    def _batches(self, windows: list[Window], numbers: range) -> Iterator[list[int]]:
-        """Windows of one length, as many as the device is fastest with."""
+    def _size(self, window: Window) -> tuple[int, int]:
+        """The samples that the network is given, which may be one more than the window covers, and the frames."""
+        frames = window.stop - window.start
+        return min(math.ceil(frames * self.hop), self.recording.length - self.sample(window.start)), frames
+
+    def _batches(self, windows: list[Window], numbers: range) -> list[list[int]]:
+        """Windows of one size, as many as the device is fastest with. Those with the most birds come first."""
         most = TRACKS_PER_BATCH.get(self.model.device.type, TRACKS_PER_BATCH["cpu"])
-        by_length: dict[int, list[int]] = defaultdict(list)
-        for number in numbers:
-            window = windows[number]
-            by_length[min(window.stop * self.hop, self.recording.length) - window.start * self.hop].append(number)
-        for alike in by_length.values():
-            batch, tracks = [], 0
+        by_size: dict[tuple[int, int], list[int]] = defaultdict(list)
+        for number in sorted(numbers, key=lambda number: -windows[number].birds.sum()):
+            by_size[self._size(windows[number])].append(number)
+        batches = []
+        for _, alike in sorted(by_size.items(), reverse=True):  # the small batches last, to fill the cores evenly
+            tracks = most
             for number in alike:
-                batch.append(number)
+                if tracks >= most:
+                    batches.append([number])
+                    tracks = 0
+                else:
+                    batches[-1].append(number)
                 tracks += windows[number].birds.sum()
-                if tracks >= most or number == alike[-1]:
-                    yield batch
-                    batch, tracks = [], 0
+        return batches
 
-    def _fades(self, windows: list[Window], number: int, length: int) -> np.ndarray:
+    def _fades(self, windows: list[Window], number: int) -> np.ndarray:
         """A window's weights: cross-fades with its neighbours, and a brief fade into what was skipped."""
-        window, fades = windows[number], np.ones(length, np.float32)
-        joins_before = number > 0 and windows[number - 1].stop > window.start
-        joins_after = number + 1 < len(windows) and windows[number + 1].start < window.stop
-        for edge, inside, joins in [
-            (fades, window.start > 0, joins_before),
-            (fades[::-1], window.stop < self.frames, joins_after),
+        window = windows[number]
+        start, stop = self.sample(window.start), self.sample(window.stop)
+        shared_before = self.sample(windows[number - 1].stop) - start if number else 0
+        shared_after = stop - self.sample(windows[number + 1].start) if number + 1 < len(windows) else 0
+        fades = np.ones(stop - start, np.float32)
+        for edge, inside, shared in [
+            (fades, window.start > 0, shared_before),
+            (fades[::-1], window.stop < self.frames, shared_after),
         ]:
             if inside:
-                size = OVERLAP * self.hop if joins else self.hop // 2
-                edge[:size] *= np.sin((np.arange(size, dtype=np.float32) + 0.5) * (np.pi / 2 / size))[:length] ** 2
+                size = shared if shared > 0 else int(self.hop / 2)
+                edge[:size] *= np.sin((np.arange(size, dtype=np.float32) + 0.5) * (np.pi / 2 / size))[: len(fades)] ** 2
         return fades

@@ -4,10 +4,9 @@ import numpy as np
 import torch
 
 from modeling_vib2sound import SeparationModel
+from modeling_vib2sound.feature_extraction import SAME_RATE
 from vib2sound_data.sensor_health import resample_raw
 from vib2sound_data.signals import place, resample
-
-SAME_RATE = 1e-4  # 24,414.0625 Hz needs no resampling for a model of 24,414 Hz
 
 
 @torch.inference_mode()
@@ -24,5 +23,6 @@ def separate_windows(
 
     output = model(for_model(microphones), for_model(accelerometers))
     sources = place(resample(output.sources.flatten(0, 1).cpu().numpy(), model_rate, rate), 0, length)
-    frames = np.rint(moments * model_rate / rate / config.hop_length).astype(int)
-    return sources.reshape(accelerometers.shape), output.calling.cpu().numpy().take(frames, -1, mode="clip")
+    calling, (past, frames) = output.calling.cpu().numpy(), np.modf(moments * model_rate / rate / config.hop_length)
+    before, after = (calling.take(frames.astype(int) + step, -1, mode="clip") for step in (0, 1))
+    return sources.reshape(len(microphones), -1, length), before + past.astype(np.float32) * (after - before)

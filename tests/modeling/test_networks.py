@@ -8,8 +8,22 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 from transformers import AutoModel
 
-from modeling_vib2sound import CompactConfig, CompactModel, Vib2SoundConfig, Vib2SoundModel
-from modeling_vib2sound.losses import si_sdr
+from modeling_vib2sound import (
+    ARCHITECTURES,
+    CompactConfig,
+    CompactModel,
+    GridNetConfig,
+    Vib2SoundConfig,
+    Vib2SoundModel,
+)
+from modeling_vib2sound.losses import in_best_order, si_sdr, si_sdr_improvement
+from modeling_vib2sound.modeling_gridnet import GridNet
+from vib2sound.evaluation.cost import multiply_accumulates
+from vib2sound_data.mixing import PairMixer, collate
+from vib2sound_data.pool import ClipPool
+
+WITH_SENSORS = pytest.mark.parametrize("architecture", ["compact", "vib2sound", "vib2sound-single"])
+WITHOUT_SENSORS = pytest.mark.parametrize("architecture", ["audio-only", "audio-only-single", "tf-gridnet"])
 
 WITHOUT_THE_PACKAGE = """
 import sys
@@ -30,13 +44,60 @@ def inputs():
 
 
 def test_the_papers_network_has_the_papers_size():
-    assert Vib2SoundModel(Vib2SoundConfig(num_microphones=5)).num_parameters() == 7_988_425
+    model = Vib2SoundModel(Vib2SoundConfig(num_microphones=5))
+    assert model.num_parameters() == 7_988_425
+    convolutions = (10 * 7 + 64 * 7 + 5 * 64 * 25 + 8) * 64 * 193
+    each_bird = 2 * 4 * 400 * (9 * 193 + 400) + 800 * 600 + 600 * 193
+    assert multiply_accumulates(model) == 52 * (convolutions + 2 * each_bird)  # 6.2 G in 52 frames
+
+
+def test_a_gridnet_of_six_blocks_has_espnets_size():
+    network = GridNet(GridNetConfig(), inputs=5, blocks=6)
+    assert round(sum(parameter.numel() for parameter in network.parameters()), -4) == 8_320_000
+    assert ARCHITECTURES["tf-gridnet-small"]().num_parameters() < 1e6
+
+
+def test_every_architecture_overfits_a_small_batch(tiny_model, clip_dataset):
+    mixtures = PairMixer(ClipPool([clip_dataset["train"]])).dataset(0, 20)
+    shortest = sorted(mixtures, key=lambda row: row["sources"].shape[1])[:2]
+    batch = {name: torch.from_numpy(values) for name, values in collate(shortest).items()}
+    optimizer = torch.optim.Adam(tiny_model.train().parameters(), 0.01)
+    for _ in range(120):
+        output = tiny_model(**batch)
+        output.loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    tracks = in_best_order(output.sources, batch["sources"]) if tiny_model.config.num_voices else output.sources
+    assert si_sdr_improvement(tracks, batch["sources"], batch["microphones"][:, :1]).mean() > 5
+
+
+@WITHOUT_SENSORS
+def test_audio_only_networks_ignore_the_sensors_and_the_order_of_the_truths(tiny_model, inputs):
+    microphones, accelerometers = inputs
+    truths = 0.01 * torch.randn(2, 2, 3000) * torch.tensor([[1.0], [0.2]])
+    first, second = tiny_model(microphones, accelerometers, truths), tiny_model(microphones, 0 * truths, truths.flip(1))
+    assert torch.equal(first.sources, second.sources)
+    torch.testing.assert_close(first.loss, second.loss)
+
+
+@pytest.mark.parametrize("architecture", ["vib2sound-single", "audio-only-single"])
+def test_single_channel_networks_hear_the_first_microphones_magnitude_alone(tiny_model, inputs):
+    microphones, accelerometers = inputs
+    torch.testing.assert_close(-tiny_model(-microphones[:, :1], accelerometers).sources, tiny_model(*inputs).sources)
+
+
+@pytest.mark.parametrize("architecture", ["audio-only"])
+def test_padding_does_not_reach_the_papers_loss_or_its_batch_norm(tiny_model, inputs):
+    microphones, truths = inputs[0], 0.01 * torch.randn(2, 2, 3000)
+    padded = [nn.functional.pad(each, (0, 2000)) for each in (microphones, truths, truths)]
+    expected = tiny_model.train()(microphones, truths, truths).loss
+    torch.testing.assert_close(tiny_model(*padded, lengths=torch.tensor([3000, 3000])).loss, expected)
 
 
 def test_the_papers_network_masks_the_first_microphone(inputs):
     model = Vib2SoundModel(Vib2SoundConfig(conv_channels=4, lstm_size=8)).eval()
-    nn.init.zeros_(model.dense[-1].weight)
-    nn.init.zeros_(model.dense[-1].bias)
+    nn.init.zeros_(model.heads[0].dense[-1].weight)
+    nn.init.zeros_(model.heads[0].dense[-1].bias)
     half = (inputs[0][:, :1] / 2).expand(-1, 3, -1)
     torch.testing.assert_close(model(*inputs).sources, half)
     assert model(*inputs, sources=-half).loss < 1e-10  # the loss sees magnitudes alone
@@ -67,6 +128,7 @@ def test_a_checkpoint_that_lacks_a_tensor_is_refused(tiny_model, tmp_path):
         AutoModel.from_pretrained(tmp_path)
 
 
+@WITH_SENSORS
 def test_reordering_sensors_reorders_tracks(tiny_model, inputs):
     microphones, accelerometers = inputs
     expected = tiny_model(microphones, accelerometers).sources[:, [2, 0, 1]]

@@ -15,10 +15,11 @@ def seeded():
     torch.manual_seed(0)
 
 
-@pytest.mark.parametrize("length", [1, 95, 384, 1001])
-def test_stft_round_trip(length):
+@pytest.mark.parametrize("hop", [96, 192])
+@pytest.mark.parametrize("length", [1, 95, 384, 1001, 1151])
+def test_stft_round_trip(length, hop):
     waveforms = torch.randn(2, 3, length)
-    torch.testing.assert_close(istft(stft(waveforms, 384, 96), 384, 96, length), waveforms, atol=1e-5, rtol=0)
+    torch.testing.assert_close(istft(stft(waveforms, 384, hop), 384, hop, length), waveforms, atol=1e-5, rtol=0)
 
 
 def test_high_pass_matches_scipy():

@@ -1,0 +1,41 @@
+"""The tracks of a network that ignores the sensors. They are voices, which belong to no named bird."""
+
+import numpy as np
+import torch
+
+from modeling_vib2sound import SeparationModel
+from modeling_vib2sound.losses import least_cost
+from vib2sound_data.recording import RecordingReader
+
+UNNAMED = (
+    "this model ignores the accelerometers: its tracks belong to no named bird, "
+    "and a bird may be in another track after any pause"
+)
+
+
+def as_tracked(model: SeparationModel, recording: RecordingReader) -> RecordingReader:
+    """The recording with a bird for each of the model's tracks."""
+    return _WithVoices(recording, model.config.num_voices) if model.config.num_voices else recording
+
+
+class _WithVoices:
+    def __init__(self, recording: RecordingReader, count: int) -> None:
+        self._recording, self.birds = recording, tuple(f"voice{number + 1}" for number in range(count))
+        self.sample_rate, self.length = recording.sample_rate, recording.length
+        self.num_microphones = recording.num_microphones
+
+    def read(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        return self._recording.read(start, stop)[0], np.zeros((len(self.birds), stop - start), np.float32)
+
+
+class VoiceOrder:
+    """Keeps a voice in its track from one window to the next, by what the two have in common where they overlap."""
+
+    def __init__(self) -> None:
+        self._orders: dict[int, np.ndarray] = {}  # a window at the end of a chunk comes again in the next
+
+    def of(self, window: int, tracks: np.ndarray, so_far: np.ndarray) -> np.ndarray:
+        """The rows of a window's tracks that continue `so_far`, the earlier windows' tracks over the same samples."""
+        if window not in self._orders:
+            self._orders[window] = least_cost(torch.from_numpy(-tracks @ so_far.T))[1].numpy()
+        return self._orders[window]
