@@ -1,22 +1,30 @@
+import io
 import os
 import socket
 import subprocess
 import sys
-from functools import partial
+from types import SimpleNamespace
 
+import numpy as np
+import pyarrow.parquet
 import pytest
 import torch
 from accelerate.state import AcceleratorState
 
 from modeling_vib2sound import ARCHITECTURES
 from vib2sound import Separator
-from vib2sound_data.clip_dataset import build_dataset, save_dataset
+from vib2sound.simulate import write_group
+from vib2sound_data.audio import write_audio
+from vib2sound_data.clip_dataset import build_dataset, save_clips
 from vib2sound_data.simulator.clips import simulate_clips
 from vib2sound_data.simulator.group import simulate_group
 
+PAPERS = {"conv_channels": 4, "conv_output_channels": 1, "lstm_size": 32, "dense_size": 32}
+GRID = {"channels": 8, "lstm_size": 8, "stride": 4, "num_heads": 2, "first_blocks": 1, "second_blocks": 1}
 TINY = {
     "compact": {"channels": 12, "frame_channels": 16, "num_stages": 2},
-    "vib2sound": {"conv_channels": 4, "conv_output_channels": 1, "lstm_size": 32, "dense_size": 32},
+    **dict.fromkeys(["vib2sound", "vib2sound-single", "audio-only", "audio-only-single"], PAPERS),
+    "tf-gridnet": GRID,
 }
 
 
@@ -44,7 +52,7 @@ def launch_two_ranks():
     return launch
 
 
-@pytest.fixture(params=list(ARCHITECTURES))
+@pytest.fixture(params=list(TINY))
 def architecture(request):
     return request.param
 
@@ -57,8 +65,7 @@ def tiny_config(architecture):
 @pytest.fixture
 def tiny_model(architecture, tiny_config):
     torch.manual_seed(0)
-    model_class = ARCHITECTURES[architecture]
-    return model_class(model_class.config_class(**tiny_config)).eval()
+    return ARCHITECTURES[architecture](**tiny_config).eval()
 
 
 @pytest.fixture(scope="session")
@@ -73,11 +80,42 @@ def group():
 
 @pytest.fixture(scope="session")
 def clip_dataset():
-    return build_dataset(partial(simulate_clips, birds=8, calls=20, seed=902), "the fixture")
+    return build_dataset(simulate_clips(birds=8, calls=20, seed=902), "the fixture")
 
 
 @pytest.fixture(scope="session")
-def clip_folder(clip_dataset, tmp_path_factory):
+def clip_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clips")
-    save_dataset(clip_dataset, folder)
+    save_clips(simulate_clips(birds=8, calls=20, seed=902), folder, "the fixture")
     return folder
+
+
+@pytest.fixture(scope="session")
+def lab(tmp_path_factory):
+    """A recording of a pair as the command line takes it, and its true segments as annotations."""
+    folder, pair = tmp_path_factory.mktemp("lab"), simulate_group(2, 40.0, microphones=2, seed=904, pause_s=0.3)
+    write_group(pair, folder)
+    arguments = [str(folder / "simulated.wav"), "--microphones", "1-2"]
+    return SimpleNamespace(group=pair, input=arguments, annotations=folder / "truth/segments.csv")
+
+
+@pytest.fixture
+def write_v33da():
+    return _write_v33da
+
+
+def _write_v33da(folder, embedded=False, labelled=(0, 1)):
+    """Two birds with eight clips each. Bird k wears sensor k."""
+    rows = []
+    for number, clip in enumerate(simulate_clips(birds=2, calls=8, seed=903)):
+        sensors = np.roll(np.stack([clip.accelerometer, clip.idle_accelerometers[0]]), number // 8, 0)
+        row = {"experiment": "exp", "bird_name": f"bird{number // 8}", "vocalizer_idx": labelled[number // 8]}
+        for column, channels in [("audio", clip.microphones), ("accelerometer", sensors)]:
+            blob = io.BytesIO()
+            np.save(blob, channels)
+            row |= {column: blob.getvalue() if embedded else None, f"{column}_path": f"{column}/{number}.wav"}
+            if not embedded:
+                (folder / column).mkdir(exist_ok=True)
+                write_audio(folder / row[f"{column}_path"], channels, clip.sample_rate)
+        rows.append(row)
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), folder / "v33da-00000.parquet")

@@ -1,6 +1,7 @@
 """Measuring and removing a delay between the sensors and the microphones."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy import fft, ndimage
@@ -77,6 +78,10 @@ class Aligned:
 
     recording: RecordingReader
     shifts: tuple[int, ...]
+
+    @classmethod
+    def measured(cls, recording: RecordingReader) -> Self:
+        return cls(recording, corrections(measure_lags(recording), recording.sample_rate))
 
     def read(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         if not any(self.shifts):

@@ -1,24 +1,25 @@
-"""Clips as a `datasets` dataset: rows, the paper's split, and folders that `load_dataset` opens."""
+"""Clips as a `datasets` dataset: its rows, and folders that `load_dataset` opens."""
 
 import atexit
 import io
 import shutil
 import tempfile
-import uuid
-import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow
+import pyarrow.parquet
 import soundfile
 from datasets import Audio, Dataset, DatasetDict, Features, List, Value
-from datasets.exceptions import DatasetGenerationError
 
 from .audio import write_audio
 from .clips import Clip
 from .errors import InputError
+from .splits import SPLITS, SplitRule, by_call
 
 # Undecoded WAV keeps every channel and raw sensor values, and needs no FFmpeg.
 FEATURES = Features(
@@ -31,10 +32,14 @@ FEATURES = Features(
         "bird": Value("string"),
         "rig": Value("string"),
         "sample_rate": Value("float64"),
+        "recording": Value("string"),
+        "start_s": Value("float64"),
+        "day": Value("string"),
     }
 )
-EVALUATION_SHARE = 0.10
-VALIDATION_SHARE = 0.045
+PLAIN_COLUMNS = ("bird", "rig", "sample_rate", "recording", "start_s", "day")
+ROWS_AT_ONCE = 32
+SHARD_BYTES = 500e6
 
 
 def to_row(clip: Clip) -> dict[str, Any]:
@@ -51,10 +56,7 @@ def to_row(clip: Clip) -> dict[str, Any]:
         "idle_accelerometers": encode(clip.idle_accelerometers),
         "onsets_s": clip.calls_s[:, 0].tolist(),
         "offsets_s": clip.calls_s[:, 1].tolist(),
-        "bird": clip.bird,
-        "rig": clip.rig,
-        "sample_rate": clip.sample_rate,
-    }
+    } | {column: getattr(clip, column) for column in PLAIN_COLUMNS}
 
 
 def from_row(row: dict[str, Any]) -> Clip:
@@ -66,53 +68,50 @@ def from_row(row: dict[str, Any]) -> Clip:
         accelerometer=decode("accelerometer")[0] if row["accelerometer"] else None,
         idle_accelerometers=decode("idle_accelerometers") if row["idle_accelerometers"] else None,
         calls_s=np.column_stack([row["onsets_s"], row["offsets_s"]]),
-        bird=row["bird"],
-        rig=row["rig"],
-        sample_rate=row["sample_rate"],
+        **{column: row[column] for column in PLAIN_COLUMNS if column in row},
     )
 
 
-def build_dataset(clips: Callable[[], Iterable[Clip]], source: str) -> DatasetDict:
-    """Stream clips to a scratch file and split them. Nothing is cached, so changed files are always read anew."""
-
-    def rows() -> Iterator[dict[str, Any]]:
-        count = 0
-        for count, clip in enumerate(clips(), 1):  # noqa: B007
-            waveforms = (clip.microphones, clip.accelerometer, clip.idle_accelerometers)
-            if not all(np.isfinite(channels).all() for channels in waveforms if channels is not None):
-                raise InputError(f"{source}: a clip of {clip.bird} holds NaN or infinite samples; need finite ones")
-            yield to_row(clip)
-        if not count:
-            raise InputError(f"{source}: holds no usable clips; need calls of at least two birds")
-
-    scratch = tempfile.mkdtemp(prefix="vib2sound-clips-")
+def build_dataset(clips: Iterable[Clip], source: str, rule: SplitRule | None = None) -> DatasetDict:
+    """Stream clips to scratch files. Nothing is cached, so changed files are always read anew."""
+    scratch = Path(tempfile.mkdtemp(prefix="vib2sound-clips-"))
     atexit.register(shutil.rmtree, scratch, ignore_errors=True)
-    plain = Features.from_arrow_schema(FEATURES.arrow_schema.remove_metadata())  # encoding Audio needs torchcodec
-    try:
-        dataset = Dataset.from_generator(rows, plain, cache_dir=scratch, fingerprint=uuid.uuid4().hex)
-    except DatasetGenerationError as error:
-        raise error.__cause__ or error from None
-    return split_by_bird(dataset.cast(FEATURES))
+    with ExitStack() as stack:
+        writers = {}
+        for split, table in _tables(clips, source, rule):
+            if split not in writers:
+                file = stack.enter_context((scratch / split).open("wb"))
+                writers[split] = stack.enter_context(pyarrow.ipc.new_stream(file, table.schema))
+            writers[split].write(table)
+    return DatasetDict({split: Dataset.from_file(str(scratch / split)) for split in SPLITS if split in writers})
 
 
-def split_by_bird(dataset: Dataset) -> DatasetDict:
-    """Hold out 10% of each bird's clips as `test` (the paper's evaluation set) and 4.5% as `validation`."""
-    rows_of_bird = defaultdict(list)
-    for index, bird in enumerate(dataset["bird"][:]):
-        rows_of_bird[bird].append(index)
-    splits: dict[str, list[int]] = {"train": [], "validation": [], "test": []}
-    for bird, rows in rows_of_bird.items():
-        # Seeded by the bird, so adding another bird never moves a clip from one split to another.
-        shuffled = np.random.default_rng(zlib.crc32(bird.encode())).permutation(rows).tolist()
-        test, validation = round(EVALUATION_SHARE * len(rows)), round(VALIDATION_SHARE * len(rows))
-        splits["test"] += shuffled[:test]
-        splits["validation"] += shuffled[test : test + validation]
-        splits["train"] += shuffled[test + validation :]
-    return DatasetDict({name: dataset.select(sorted(rows)) for name, rows in splits.items() if rows})
-
-
-def save_dataset(dataset: DatasetDict, folder: Path) -> None:
-    """Write a folder that `datasets.load_dataset(folder)` opens."""
+def save_clips(clips: Iterable[Clip], folder: Path, source: str, rule: SplitRule | None = None) -> None:
+    """Stream clips into a folder that `datasets.load_dataset(folder)` opens."""
     (folder / "data").mkdir(parents=True, exist_ok=True)
-    for name, split in dataset.items():
-        split.to_parquet(folder / "data" / f"{name}-00000-of-00001.parquet")
+    written: dict[str, int] = defaultdict(int)
+    with ExitStack() as stack:
+        writers: dict[Path, pyarrow.parquet.ParquetWriter] = {}
+        for split, table in _tables(clips, source, rule):
+            path = folder / "data" / f"{split}-{int(written[split] // SHARD_BYTES):05d}.parquet"
+            if path not in writers:
+                shard = pyarrow.parquet.ParquetWriter(path, table.schema, use_dictionary=False, write_statistics=False)
+                writers[path] = stack.enter_context(shard)
+            writers[path].write(table)
+            written[split] += table.nbytes
+
+
+def _tables(clips: Iterable[Clip], source: str, rule: SplitRule | None) -> Iterator[tuple[str, pyarrow.Table]]:
+    rule, schema, any_call = rule or by_call(), FEATURES.arrow_schema, False
+    rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    for clip in clips:
+        if not all(np.isfinite(channels).all() for channels in clip.waveforms):
+            raise InputError(f"{source}: a clip of {clip.bird} holds NaN or infinite samples; need finite ones")
+        any_call |= bool(len(clip.calls_s))
+        rows[split := rule(clip)].append(to_row(clip))
+        if len(rows[split]) == ROWS_AT_ONCE:
+            yield split, pyarrow.Table.from_pylist(rows.pop(split), schema)
+    if not any_call:
+        raise InputError(f"{source}: holds no usable clips; need calls of at least two birds")
+    for split, rest in rows.items():
+        yield split, pyarrow.Table.from_pylist(rest, schema)

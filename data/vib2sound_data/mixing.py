@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,12 @@ from datasets import Dataset
 
 from .clips import Clip
 from .pool import ClipPool
-from .signals import BIRDPARK_RATE, place
+from .signals import BIRDPARK_RATE, amplitude, place, rms
 from .simulator.arena import Arena
-from .simulator.clips import complete
+from .simulator.clips import SOUND_LEVEL, complete
 from .simulator.sensor import noise_level, radio_noise
+
+SHORTEST_CALL_S, LONGEST_CALL_S = 0.015, 0.38
 
 
 @dataclass(frozen=True)
@@ -51,23 +53,36 @@ class PairMixer(Mixer):
     def mixture(self, index: int) -> Mixture:
         rng = np.random.default_rng([self.seed, index])
         arena = Arena.draw(self.microphones, rng)
-        calls = [clip.cut(*clip.span()).at_rate(self.sample_rate) for clip in self.pool.draw_calls(2, rng)]
-        clips = [complete(clip, arena, rng) for clip in calls]
-        length = max(clip.length for clip in clips)
-        onsets = [int(rng.integers(length - clip.length + 1)) for clip in clips]
+        clips = [complete(self._one_call(clip, rng), arena, rng) for clip in self.pool.draw_calls(2, rng)]
+        return mix_pair(clips, rng)
 
-        def placed(waveforms: Sequence[Any]) -> np.ndarray:
-            return np.stack([place(each, onset, length) for each, onset in zip(waveforms, onsets, strict=True)])
+    def _one_call(self, clip: Clip, rng: np.random.Generator) -> Clip:
+        durations_s = np.diff(clip.calls_s)[:, 0]
+        number = rng.choice(np.flatnonzero(durations_s >= min(SHORTEST_CALL_S, durations_s.max())))
+        call = clip.call(int(number), LONGEST_CALL_S).at_rate(self.sample_rate)
+        if call.accelerometer is not None:
+            return call
+        gain = SOUND_LEVEL * amplitude(rng.normal(0, 4)) / rms(call.microphones[0])  # a library's files have any level
+        return replace(call, microphones=call.microphones * gain)
 
-        heard = placed([clip.microphones for clip in clips])
-        # During its rival's clip, a bird's sensor shows what an idle sensor showed then.
-        idle = placed([idle_sensor(clip, rng) for clip in clips])[::-1]
-        return Mixture(
-            microphones=heard.sum(0),
-            accelerometers=placed([clip.accelerometer for clip in clips]) + idle,
-            sources=placed([clip.microphones[0] * clip.gate() for clip in clips]),
-            calling=placed([clip.calling() for clip in clips]),
-        )
+
+def mix_pair(clips: Sequence[Clip], rng: np.random.Generator) -> Mixture:
+    """Add two drift-free clips that have sensors and equally many microphones."""
+    length = max(clip.length for clip in clips)
+    onsets = [int(rng.integers(length - clip.length + 1)) for clip in clips]
+
+    def placed(waveforms: Sequence[Any]) -> np.ndarray:
+        return np.stack([place(each, onset, length) for each, onset in zip(waveforms, onsets, strict=True)])
+
+    heard = placed([clip.microphones for clip in clips])
+    # During its rival's clip, a bird's sensor shows what an idle sensor showed then.
+    idle = placed([idle_sensor(clip, rng) for clip in clips])[::-1]
+    return Mixture(
+        microphones=heard.sum(0),
+        accelerometers=placed([clip.accelerometer for clip in clips]) + idle,
+        sources=placed([clip.microphones[0] * clip.gate() for clip in clips]),
+        calling=placed([clip.calling() for clip in clips]),
+    )
 
 
 def idle_sensor(clip: Clip, rng: np.random.Generator) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from datasets import Dataset
@@ -10,9 +9,10 @@ from datasets import Dataset
 from .clip_dataset import from_row
 from .clips import Clip
 from .errors import InputError
-from .signals import remove_drift
+from .signals import DRIFT_HZ
 
-CACHED_CLIPS = 8000  # about 1 GB of five-microphone clips
+CACHED_SAMPLES = 250_000_000  # 1 GB
+USUAL_ARRAY = 5
 
 Address = tuple[int, int]  # dataset, row
 
@@ -24,9 +24,12 @@ class TooFewBirdsError(InputError):
 class ClipPool:
     """Draws drift-free clips. `weights` says how often each dataset is drawn from; by default equally often."""
 
-    def __init__(self, datasets: Sequence[Dataset], weights: Sequence[float] | None = None) -> None:
-        self.datasets = list(datasets)
+    def __init__(
+        self, datasets: Sequence[Dataset], weights: Sequence[float] | None = None, drift_hz: float = DRIFT_HZ
+    ) -> None:
+        self.datasets, self._drift_hz = list(datasets), drift_hz
         self._cache: dict[Address, Clip] = {}
+        self._cached_samples = 0
         self._backgrounds: list[Address] = []
         calls: dict[tuple[int, str, str], list[int]] = defaultdict(list)
         for number, dataset in enumerate(datasets):
@@ -40,7 +43,7 @@ class ClipPool:
         self._dataset = np.array([number for number, _, _ in calls], int)
         self._rig = np.unique([rig for _, rig, _ in calls], return_inverse=True)[1]
         names, self._bird = np.unique([bird for _, _, bird in calls], return_inverse=True)
-        self.birds = len(names)
+        self.birds, self.calls = len(names), sum(map(len, self._rows))
         if self.birds < 2:
             raise TooFewBirdsError(f"holds calls of {self.birds} bird(s); mixing needs at least 2")
         # The square root keeps a talkative bird from drowning the others.
@@ -65,22 +68,22 @@ class ClipPool:
         """A stretch in which the sensor's bird is silent, if the data has any."""
         return self._clip(self._backgrounds[rng.integers(len(self._backgrounds))]) if self._backgrounds else None
 
-    def fewest_microphones(self) -> int | None:
-        """The smallest array among the rigs that have sensors, judged by one clip of each bird."""
-        clips = (self._clip((int(number), rows[0])) for number, rows in zip(self._dataset, self._rows, strict=True))
-        return min((len(clip.microphones) for clip in clips if clip.accelerometer is not None), default=None)
+    def samples(self) -> list[Clip]:
+        """One call from each rig of each dataset."""
+        rigs = {
+            (int(number), rig): rows[0] for number, rig, rows in zip(self._dataset, self._rig, self._rows, strict=True)
+        }
+        return [self._clip((number, row)) for (number, _), row in rigs.items()]
+
+    def arrays(self) -> set[int]:
+        """The numbers of microphones of the rigs that have sensors. Without any, that of a simulated array."""
+        return {len(clip.microphones) for clip in self.samples() if clip.accelerometer is not None} or {USUAL_ARRAY}
 
     def _clip(self, address: Address) -> Clip:
         if address in self._cache:
             return self._cache[address]
-        clip = from_row(self.datasets[address[0]][address[1]])
-        rate, own, idle = clip.sample_rate, clip.accelerometer, clip.idle_accelerometers
-        clip = replace(
-            clip,
-            microphones=remove_drift(clip.microphones, rate),
-            accelerometer=None if own is None else remove_drift(own, rate),
-            idle_accelerometers=None if idle is None else remove_drift(idle, rate),
-        )
-        if len(self._cache) < CACHED_CLIPS:
+        clip = from_row(self.datasets[address[0]][address[1]]).without_drift(self._drift_hz)
+        if self._cached_samples < CACHED_SAMPLES:
             self._cache[address] = clip
+            self._cached_samples += sum(each.size for each in clip.waveforms)
         return clip

@@ -1,6 +1,7 @@
 """Training mixtures that hold what real recordings do: any number of callers, noise and failing sensors."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,24 +13,34 @@ from .simulator.arena import Arena, room_noise
 from .simulator.clips import complete
 
 # Each table maps a value to its probability.
-DURATIONS_S = {0.085: 0.1, 0.125: 0.35, 0.19: 0.3, 0.27: 0.15, 0.38: 0.1}
-MICROPHONES = {1: 0.2, 2: 0.06, 3: 0.06, 4: 0.1, 5: 0.5, 6: 0.04, 8: 0.04}
+DURATIONS = {0.22: 0.1, 0.33: 0.3, 0.5: 0.3, 0.71: 0.15, 1.0: 0.15}  # as shares of the longest
+MICROPHONES = {1: 0.2, 2: 0.06, 3: 0.06, 4: 0.1, 0: 0.5, 6: 0.04, 8: 0.04}  # 0: as many as were recorded
 CALLERS = {0: 0.05, 1: 0.17, 2: 0.55, 3: 0.2, 4: 0.03}
-SHAPE_RUN = 16  # this many mixtures in a row share a shape, so that a batch needs no padding
 COLOUR_HZ = (0, 500, 1000, 2000, 3000, 4500, 6500, 9000, 12000)
 
 
 @dataclass(frozen=True)
 class SceneMixer(Mixer):
-    def mixture(self, index: int) -> Mixture:
-        shape_rng = np.random.default_rng([self.seed, 0, index // SHAPE_RUN])
-        length = round(_pick(DURATIONS_S, shape_rng) * self.sample_rate)
-        rng = np.random.default_rng([self.seed, 1, index])
-        scene = _Scene(Arena.draw(_pick(MICROPHONES, shape_rng), rng), length, self.sample_rate, rng)
+    longest_s: float = 0.38
+    pitch_ratio: float = 1.0  # how much higher the species is than a zebra finch; made-up sounds and colours follow it
+    batch_size: int = 16  # this many mixtures in a row share a shape, so that a batch needs no padding
 
-        scene.add_callers(self.pool.draw_calls(_pick(CALLERS, rng), rng, same_rig=rng.random() < 0.4))
+    @cached_property
+    def _recorded(self) -> int:
+        return max(self.pool.arrays())
+
+    def mixture(self, index: int) -> Mixture:
+        shape_rng = np.random.default_rng([self.seed, 0, index // self.batch_size])
+        length = round(_pick(DURATIONS, shape_rng) * self.longest_s * self.sample_rate)
+        rng = np.random.default_rng([self.seed, 1, index])
+        arena = Arena.draw(_pick(MICROPHONES, shape_rng) or self._recorded, rng)
+        scene = _Scene(arena, length, self.sample_rate / self.pitch_ratio, rng)
+
+        callers = self.pool.draw_calls(_pick(CALLERS, rng), rng, same_rig=rng.random() < 0.4)
+        scene.add_callers([clip.slowed(self.pitch_ratio) for clip in callers])
         if rng.random() < {0: 1.0, 1: 0.6}.get(len(scene.birds), 0.08):
-            scene.add_silent_bird(self.pool.draw_background(rng) if rng.random() < 0.75 else None)
+            background = self.pool.draw_background(rng) if rng.random() < 0.75 else None
+            scene.add_silent_bird(background and background.slowed(self.pitch_ratio))
         scene.add_disturbances()
         return scene.mixture()
 
@@ -121,7 +132,7 @@ class _Scene:
         sensors, sources, calling = (
             np.stack([getattr(bird, name) for bird in self.birds]) for name in ("sensor", "source", "calling")
         )
-        if rng.random() < 0.12:  # a recording made at 16 kHz
+        if rng.random() < 0.12 and self.rate > 16000:  # a recording made at 16 kHz
             microphones, sensors, sources = (
                 self._band_limited(each, 16000) for each in (microphones, sensors, sources)
             )

@@ -36,6 +36,11 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
+def from_cell(cell: str) -> str:
+    """Undo `as_text`."""
+    return cell[1:] if cell[1:] and as_text(cell[1:]) == cell else cell
+
+
 def write_segments(path: Path, segments: Iterable[Segment]) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
         table = csv.writer(file)
@@ -43,3 +48,16 @@ def write_segments(path: Path, segments: Iterable[Segment]) -> None:
         for each in segments:
             figures = f"{each.onset_s:.4f}", f"{each.offset_s:.4f}", f"{each.confidence:.3f}"
             table.writerow([as_text(each.bird), *figures, each.overlap, each.sensor_usable])
+
+
+def read_segments(path: Path, birds: Sequence[str]) -> list[Segment]:
+    """A table just as `write_segments` left it."""
+    sensors = {as_text(bird): row for row, bird in enumerate(birds)}
+    with path.open(newline="", encoding="utf-8") as file:
+        rows = list(csv.reader(file))[1:]
+    return [
+        Segment(
+            birds[sensors[bird]], float(onset), float(offset), sensors[bird], float(sure), both == "True", ok == "True"
+        )
+        for bird, onset, offset, sure, both, ok in rows
+    ]

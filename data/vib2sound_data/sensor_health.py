@@ -1,6 +1,7 @@
 """Stretches in which an accelerometer says nothing about its bird."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,11 +9,26 @@ from .signals import place, resample, runs
 
 STUCK_S = 0.005
 CLIPPED_SHARE = 0.02
+WORTH_A_WARNING_S = 0.5  # more than correcting a lag leaves stuck at one end
 
 
 def stuck_spans(sensor: np.ndarray, rate: float) -> np.ndarray:
     """Rows of (start, stop): samples over which the value never changes."""
     return runs(sensor[1:] == sensor[:-1], shortest=round(STUCK_S * rate)) + np.array([0, 1])
+
+
+def stuck_frames(sensors: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """bool (sensor, frame): whether its value stays the same from each start to the next."""
+    return np.maximum.reduceat(sensors, starts, 1) == np.minimum.reduceat(sensors, starts, 1)
+
+
+def stuck_warnings(stuck: np.ndarray, birds: Sequence[str], frame_s: float) -> list[str]:
+    return [
+        f"the sensor of {bird} is stuck for {own.sum() * frame_s:.1f} s, first at {own.argmax() * frame_s:.1f} s; "
+        "that bird's calls go to the residual meanwhile"
+        for bird, own in zip(birds, stuck, strict=True)
+        if own.sum() * frame_s >= WORTH_A_WARNING_S
+    ]
 
 
 def is_usable(stretch: np.ndarray, rate: float) -> bool:

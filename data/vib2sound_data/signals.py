@@ -8,6 +8,7 @@ import soxr
 from scipy import fft, ndimage
 
 BIRDPARK_RATE = 24414
+DRIFT_HZ = 150.0
 
 
 def resample(waveforms: np.ndarray, rate: float, new_rate: float, quality: str = "HQ") -> np.ndarray:
@@ -52,7 +53,7 @@ def equalize(
     return fft.irfft(fft.rfft(waveforms, size) * gains, size)[..., :length]
 
 
-def remove_drift(waveforms: np.ndarray, rate: float, cutoff_hz: float = 150) -> np.ndarray:
+def remove_drift(waveforms: np.ndarray, rate: float, cutoff_hz: float = DRIFT_HZ) -> np.ndarray:
     """Remove offset and slow drift, so that a clip can be spliced into silence without a step."""
     from scipy import signal  # takes 0.5 s to import, and separating never comes here
 

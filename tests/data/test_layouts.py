@@ -1,18 +1,17 @@
-import io
 import json
 from collections import Counter
 
 import numpy as np
-import pyarrow
-import pyarrow.parquet
 import pytest
-from datasets import Dataset, load_dataset
+from datasets import load_dataset
 
 from vib2sound_data.audio import write_audio
-from vib2sound_data.clip_dataset import from_row, split_by_bird
+from vib2sound_data.clip_dataset import from_row
+from vib2sound_data.clips import Clip
 from vib2sound_data.errors import InputError
 from vib2sound_data.layouts import load_clips
 from vib2sound_data.simulator.clips import simulate_clips
+from vib2sound_data.splits import by_call, by_group
 
 RATE = 24414
 
@@ -21,11 +20,25 @@ def all_clips(folder):
     return [from_row(row) for split in load_clips(folder).values() for row in split]
 
 
-def test_each_bird_is_split_as_in_the_paper():
-    splits = split_by_bird(Dataset.from_dict({"bird": ["a"] * 1000 + ["b"] * 200, "row": range(1200)}))
-    counts = {name: Counter(split["bird"]) for name, split in splits.items()}
-    assert counts == {"train": {"a": 855, "b": 171}, "validation": {"a": 45, "b": 9}, "test": {"a": 100, "b": 20}}
-    assert sorted(row for split in splits.values() for row in split["row"]) == list(range(1200))
+def bare_clip(bird, day=""):
+    return Clip(np.zeros((1, 1)), None, None, np.array([[0, 1]]), bird, "rig", RATE, day=day)
+
+
+@pytest.mark.parametrize(("bird", "clips"), [("a", 1000), ("b", 200)])
+def test_each_bird_is_split_as_in_the_paper(bird, clips):
+    rule = by_call()
+    counts = Counter(rule(bare_clip(bird)) for _ in range(clips) if rule(bare_clip("another")))
+    expected = {"train": 0.855 * clips, "validation": 0.045 * clips, "test": 0.1 * clips}
+    assert counts == pytest.approx(expected, abs=2)
+
+
+def test_whole_days_or_birds_are_held_out():
+    names = [f"name{number}" for number in range(20)]
+    by_day, by_bird = by_group("day", names), by_group("bird", names[:6])
+    assert Counter(by_day(bare_clip("a", day)) for day in names) == {"train": 17, "validation": 1, "test": 2}
+    assert Counter(by_bird(bare_clip(bird)) for bird in names[:6]) == {"train": 2, "validation": 2, "test": 2}
+    with pytest.raises(InputError, match="needs 6 or more"):
+        by_group("bird", names[:5])
 
 
 def test_a_saved_dataset_opens_with_every_channel_and_raw_value(clip_folder):
@@ -36,29 +49,13 @@ def test_a_saved_dataset_opens_with_every_channel_and_raw_value(clip_folder):
         np.testing.assert_array_equal(getattr(same, name), value)
 
 
-def write_v33da(folder, embedded=False, labelled=(0, 1)):
-    """Two birds with eight clips each. Bird k wears sensor k."""
-    rows = []
-    for number, clip in enumerate(simulate_clips(birds=2, calls=8, seed=903)):
-        sensors = np.roll(np.stack([clip.accelerometer, clip.idle_accelerometers[0]]), number // 8, 0)
-        row = {"experiment": "exp", "bird_name": f"bird{number // 8}", "vocalizer_idx": labelled[number // 8]}
-        for column, channels in [("audio", clip.microphones), ("accelerometer", sensors)]:
-            blob = io.BytesIO()
-            np.save(blob, channels)
-            row |= {column: blob.getvalue() if embedded else None, f"{column}_path": f"{column}{number}.wav"}
-            if not embedded:
-                write_audio(folder / row[f"{column}_path"], channels, RATE)
-        rows.append(row)
-    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), folder / "v33da-00000.parquet")
-
-
 def call_band(sensor):
     spectrum = np.abs(np.fft.rfft((sensor - sensor.mean()) * np.hanning(len(sensor))))
     return spectrum[int(400 * len(sensor) / RATE) : int(2000 * len(sensor) / RATE)].max()
 
 
 @pytest.mark.parametrize(("embedded", "labelled"), [(False, (0, 1)), (True, (0, 1)), (False, (1, 0))])
-def test_v33da_gives_each_caller_its_own_sensor(tmp_path, caplog, embedded, labelled):
+def test_v33da_gives_each_caller_its_own_sensor(write_v33da, tmp_path, caplog, embedded, labelled):
     write_v33da(tmp_path, embedded, labelled)
     clips = all_clips(tmp_path)
     assert len(clips) == 16
@@ -67,17 +64,19 @@ def test_v33da_gives_each_caller_its_own_sensor(tmp_path, caplog, embedded, labe
 
 
 @pytest.mark.parametrize("separator", [",", ";", ", "])
-def test_an_index_keeps_test_clips_and_second_voices_out(tmp_path, separator):
+def test_an_index_keeps_test_clips_apart_and_second_voices_out(write_v33da, tmp_path, separator):
     write_v33da(tmp_path)
-    lines = ["audio_path,sensor,second_voice,split", "audio0.wav,0,0,train", "audio1.wav,0,1,train"]
-    (tmp_path / "clips.csv").write_text("\n".join([*lines, "audio8.wav,1,0,test"]).replace(",", separator))
-    assert [clip.bird for clip in all_clips(tmp_path)] == ["bird0"]
+    lines = ["audio_path,sensor,second_voice,split", "audio/0.wav,0,0,train", "audio/1.wav,0,1,train"]
+    (tmp_path / "clips.csv").write_text("\n".join([*lines, "audio/8.wav,1,0,test"]).replace(",", separator))
+    splits = load_clips(tmp_path)
+    assert splits.pop("test")["bird"][:] == ["bird1"]
+    assert [bird for split in splits.values() for bird in split["bird"]] == ["bird0"]
 
 
-def test_a_missing_v33da_file_is_named(tmp_path):
+def test_a_missing_v33da_file_is_named(write_v33da, tmp_path):
     write_v33da(tmp_path)
-    (tmp_path / "audio3.wav").unlink()
-    with pytest.raises(InputError, match=r"audio3\.wav: no such file"):
+    (tmp_path / "audio/3.wav").unlink()
+    with pytest.raises(InputError, match=r"audio.3\.wav: no such file"):
         load_clips(tmp_path)
 
 

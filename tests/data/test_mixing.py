@@ -20,7 +20,7 @@ def tone_clip(bird, hz, length, rig="rig"):
 
 
 def pool_of(*sets, weights=None):
-    return ClipPool([build_dataset(lambda clips=clips: clips, "test")["train"] for clips in sets], weights)
+    return ClipPool([build_dataset(clips, "test", lambda clip: "train")["train"] for clips in sets], weights)
 
 
 @pytest.mark.parametrize("mixer", [PairMixer, SceneMixer])

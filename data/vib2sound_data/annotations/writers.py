@@ -6,8 +6,8 @@ from pathlib import Path
 
 from praatio import textgrid
 
-from .recording import RecordingReader
-from .segments import Segment, as_text
+from ..recording import RecordingReader
+from ..segments import Segment, as_text
 
 
 def write_raven(path: Path, segments: Sequence[Segment], recording: RecordingReader) -> None:

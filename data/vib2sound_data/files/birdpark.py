@@ -5,7 +5,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from ..errors import InputError
+from ..errors import FileError, InputError
 
 SIGNALS = {"daqSignals": "daqChNames", "radioSignals": "radioChNames"}  # microphones, then accelerometers
 
@@ -16,6 +16,7 @@ class BirdParkFile:
         self.warnings: list[str] = []
         try:
             with h5py.File(path, locking=False) as file:  # network drives often refuse locks
+                _check_self_contained(file)
                 attributes = file["recInfo"].attrs
                 self.sample_rate = float(np.asarray(attributes["sampleRate_Hz"]).item())
                 shapes = [file[signals].shape for signals in SIGNALS]
@@ -23,7 +24,7 @@ class BirdParkFile:
                 self.names = [
                     (name.decode() if isinstance(name, bytes) else str(name)).strip() for name in names[0] + names[1]
                 ]
-        except (OSError, KeyError, ValueError) as error:
+        except (OSError, KeyError, ValueError, AttributeError) as error:
             raise InputError(
                 f"{path}: cannot be read ({str(error).splitlines()[0]}); "
                 "need BirdPark HDF5 with daqSignals, radioSignals and recInfo"
@@ -41,4 +42,13 @@ class BirdParkFile:
             with h5py.File(self.path, locking=False) as file:
                 return np.concatenate([file[signals][:, start:stop] for signals in SIGNALS], dtype=np.float32)
         except OSError as error:
-            raise InputError(f"{self.path}: is cut or damaged ({error}); need a whole file") from error
+            raise FileError(self.path, f"is cut or damaged ({error}); need a whole file") from error
+
+
+def _check_self_contained(file: h5py.File) -> None:
+    """HDF5 can point at any other file, which an upload must not get to read."""
+    linked = any(
+        isinstance(file.get(name, getlink=True), h5py.SoftLink | h5py.ExternalLink) for name in ("recInfo", *SIGNALS)
+    )
+    if linked or any(getattr(file[name], kind, None) for name in SIGNALS for kind in ("external", "is_virtual")):
+        raise ValueError("it only links to its signals")

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from ..errors import InputError
 
@@ -20,6 +21,17 @@ class RecordingFiles:
     paths: tuple[Path, ...]  # their channels, in this order, are the recording's
     per_channel: bool = False  # each file's name ends in its channel's name
     sensor_paths: tuple[Path, ...] | None = None  # the candidates for its file of accelerometers, if it has one apart
+
+    @classmethod
+    def of_channels(cls, paths: Sequence[Path]) -> Self:
+        """Files named NAME_CHANNEL, wherever they lie."""
+        name = _folder_name(paths[0].stem.rpartition("_")[0] or "recording")
+        return cls(Path(name), tuple(sorted(paths, key=_by_number)), per_channel=True)
+
+    @property
+    def label(self) -> str:
+        """For messages."""
+        return str(self.paths[0].with_name(f"{self.name.name}*") if self.per_channel else self.paths[0])
 
     @property
     def all_paths(self) -> tuple[Path, ...]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, naming
 from ..recording import bird_names, check_finite, check_limits
 from ..sensor_health import resample_raw
 from ..signals import hold
@@ -24,7 +24,7 @@ class Channels:
     """Every channel of a recording's files, before anyone says what they are."""
 
     def __init__(self, files: RecordingFiles) -> None:
-        self.label = str(files.paths[0].with_name(f"{files.name.name}*") if files.per_channel else files.paths[0])
+        self.label = files.label
         if files.sensor_paths is not None and len(files.sensor_paths) != 1:
             raise InputError(
                 f"{self.label}: has {len(files.sensor_paths)} files of accelerometers; need one named {files.name}"
@@ -42,10 +42,17 @@ class Channels:
             microphones = first.num_microphones if isinstance(first, BirdParkFile) else 0
         self.known = ChannelMap(tuple(range(microphones)), tuple(range(microphones, count)) if microphones else ())
         for file in self.files:
-            try:
+            with naming(file.path):
                 check_limits(file.sample_rate)
-            except InputError as error:
-                raise InputError(f"{file.path}: {error}") from None
+
+    @property
+    def finest_rate(self) -> float:
+        return max(file.sample_rate for file in self.files)
+
+    @property
+    def finest_length(self) -> int:
+        """The longest file's samples at that rate."""
+        return max(round(file.length * self.finest_rate / file.sample_rate) for file in self.files)
 
     def read(self, rows: Sequence[int], start: int, stop: int, rate: float) -> np.ndarray:
         """(row, sample) at `rate`. A file that ends early stays at its last value, as a lost sensor does."""
@@ -63,7 +70,7 @@ class FileRecording:
 
     def __init__(self, channels: Channels, choice: ChannelChoice, birds: Sequence[str] | None = None) -> None:
         self.channels = channels
-        try:
+        with naming(channels.label):
             self.map = choice.resolve(channels.names, channels.known)
             reference = channels.places[self.map.microphones[0]][0]
             self.sample_rate, self.length = reference.sample_rate, reference.length
@@ -71,8 +78,6 @@ class FileRecording:
             check_limits(self.sample_rate, self.num_microphones, len(self.map.accelerometers))
             own_names = [channels.names[row] or f"bird{n}" for n, row in enumerate(self.map.accelerometers, 1)]
             self.birds = bird_names(birds or own_names, len(own_names))
-        except InputError as error:
-            raise InputError(f"{channels.label}: {error}") from None
         self.warnings = [warning for file in channels.files for warning in file.warnings]
         for file in channels.files:
             if abs(extra_s := file.length / file.sample_rate - self.length / self.sample_rate) > SAME_LENGTH_S:

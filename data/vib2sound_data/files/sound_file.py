@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from ..errors import InputError
+from ..errors import FileError, InputError
 from .wave_header import locate_samples
 
 SAMPLE_BYTES = {"PCM_U8": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8}
@@ -55,9 +55,7 @@ class SoundFile:
             else:
                 samples = soundfile.read(self.path, start=start, stop=stop, dtype="float32", always_2d=True)[0]
         except soundfile.LibsndfileError as error:
-            raise InputError(f"{self.path}: is cut or damaged ({error.error_string}); need a whole file") from error
+            raise FileError(self.path, f"is cut or damaged ({error.error_string}); need a whole file") from error
         if len(samples) != stop - start:
-            raise InputError(
-                f"{self.path}: ends at {(start + len(samples)) / self.sample_rate:.3f} s; need a whole file"
-            )
+            raise FileError(self.path, f"ends at {(start + len(samples)) / self.sample_rate:.3f} s; need a whole file")
         return samples.T

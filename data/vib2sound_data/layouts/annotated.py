@@ -3,66 +3,42 @@
 NAME.flac holds the accelerometers and then one microphone. NAME.birdK.json marks the calls on accelerometer K.
 """
 
-import json
-import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from ..audio import read_audio
-from ..clips import TAIL_S, Clip
+from ..alignment import Aligned
+from ..annotations.matching import Annotations
+from ..clips import Clip
+from ..cutting import Cutter
 from ..errors import InputError
-from ..files.discovery import SOUND_SUFFIXES, files_under
+from ..files.channel_map import ChannelChoice
+from ..files.discovery import SOUND_SUFFIXES, RecordingFiles, files_under
+from ..files.reader import Channels, FileRecording
+from ..sensor_check import SensorCheck
 
-ANNOTATION = re.compile(r"(?P<recording>[^.].*)\.bird(?P<sensor>\d+)\.json")
-
-
-def annotation_files(folder: Path) -> dict[str, dict[int, Path]]:
-    """Recording name -> accelerometer row -> file."""
-    found: dict[str, dict[int, Path]] = {}
-    for path in sorted(folder.iterdir()):
-        if match := ANNOTATION.fullmatch(path.name):
-            found.setdefault(match["recording"], {})[int(match["sensor"])] = path
-    return found
+MOST_BACKGROUNDS = 200  # of a recording
 
 
-def read_calls(path: Path) -> np.ndarray:
-    """Rows of (onset, offset) in seconds, in order."""
-    try:
-        marked = json.loads(path.read_bytes())
-        calls_s = np.array(sorted(zip(marked["onset"], marked["offset"], strict=True)), float).reshape(-1, 2)
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path}: need JSON with equally long lists 'onset' and 'offset' ({error})") from error
-    if not (calls_s[:, 0] <= calls_s[:, 1]).all():
-        raise InputError(f"{path}: a call has no time, or ends before it starts; need onset <= offset in seconds")
-    return calls_s
+def annotation_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!.]*.bird[0-9]*.json"))
 
 
 def read_annotated(folder: Path) -> Iterator[Clip]:
-    """Each annotated bird's lone calls with their surroundings, and the stretches in which it is silent."""
-    recordings = {path.stem: path for path in files_under(folder, SOUND_SUFFIXES) if path.parent == folder}
-    for name, files in annotation_files(folder).items():
-        if name not in recordings:
-            raise InputError(f"{next(iter(files.values()))}: has no recording; need {name}.wav or {name}.flac")
-        channels, rate = read_audio(recordings[name])
-        if max(files) >= len(channels) - 1:
-            raise InputError(
-                f"{recordings[name]}: has {len(channels)} channels; {files[max(files)].name} needs {max(files) + 2}"
-            )
-        calls_s = {row: read_calls(path) for row, path in files.items()}
-        for row, own_s in calls_s.items():
-            if not len(own_s):
-                continue
-            if own_s[-1, 0] * rate >= channels.shape[1]:
-                raise InputError(f"{files[row]}: marks a call at {own_s[-1, 0]:g} s, after the recording's end")
-            whole = Clip(channels[-1:], channels[row], None, own_s, f"{name}.bird{row}", folder.resolve().name, rate)
-            rivals_s = np.concatenate([np.empty((0, 2)), *(marks for other, marks in calls_s.items() if other != row)])
-            overlap = whole.calling(tail_s=TAIL_S) * replace(whole, calls_s=rivals_s).calling()
-            # Time before the first mark and after the last may never have been looked at.
-            start, stop = whole.span()
-            for piece in whole.cut(start, stop).pieces():
-                if not overlap[start : start + piece.length].any():
-                    yield piece
-                start += piece.length
+    """Each annotated bird's lone calls, and stretches between the calls. Every recording has birds of its own."""
+    sounds = [path for path in files_under(folder, SOUND_SUFFIXES) if path.parent == folder]
+    if not sounds:
+        raise InputError(f"{annotation_files(folder)[0]}: has no recording; need a WAV or FLAC file beside it")
+    recordings = [RecordingFiles(Path(path.stem), (path,)) for path in sounds]
+    annotations = Annotations(annotation_files(folder), recordings)
+    for files in filter(annotations.__contains__, recordings):
+        channels = Channels(files)
+        recording = FileRecording(channels, ChannelChoice(microphones=str(len(channels.names))))
+        calls_s = [None if calls is None else calls.spans_s for calls in annotations.calls(files, recording)]
+        birds = [f"{files.name}.bird{row}" for row in range(len(calls_s))]
+        cutter = Cutter(Aligned.measured(recording), calls_s, birds, folder.resolve().name, files.name.name)
+        cutter = cutter.with_checked_sensors(SensorCheck(), [own is not None for own in calls_s])
+        for row, alone in enumerate(cutter.alone):
+            yield from filter(None, (cutter.call(row, number) for number in np.flatnonzero(alone).tolist()))
+        yield from cutter.backgrounds(MOST_BACKGROUNDS)

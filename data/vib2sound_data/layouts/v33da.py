@@ -2,8 +2,6 @@
 
 import csv
 import io
-import logging
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,43 +9,77 @@ from typing import Any
 import numpy as np
 import pandas
 import pyarrow.parquet
-from scipy import signal
+from datasets import DatasetDict
 
 from ..audio import read_audio
+from ..clip_dataset import build_dataset
 from ..clips import Clip
 from ..errors import InputError
-from ..signals import BIRDPARK_RATE, remove_drift
+from ..sensor_check import SensorCheck
+from ..signals import BIRDPARK_RATE
+from ..splits import by_call
 
-logger = logging.getLogger(__name__)
+CREDIT = "V33DA: Basha, Wang, Chen, Cheng, Yapura, Zai, Salzmann and Hahnloser (2026), CC BY 4.0"
+INDEX = "clips.csv"
+SIGNALS = ("audio", "accelerometer")
+COLUMNS = ["experiment", "date", "bird_name", "vocalizer_idx", *SIGNALS, *(f"{each}_path" for each in SIGNALS)]
 
-COLUMNS = ["experiment", "bird_name", "vocalizer_idx", "audio", "audio_path", "accelerometer", "accelerometer_path"]
-VOTERS = 25  # clips per bird that check its sensor
-FEWEST_VOTERS = 5
+Index = dict[str, tuple[int, str]]  # the clean clips' audio_path -> sensor, split
 
 
 def v33da_shards(folder: Path) -> list[Path]:
     return sorted([*folder.glob("v33da-*.parquet"), *folder.glob("data/v33da-*.parquet")])
 
 
-def read_v33da(folder: Path) -> Iterator[Clip]:
-    corrections = _check_sensors(folder)
-    for row in _rows(folder):
+def load_v33da(folder: Path) -> DatasetDict:
+    """An optional clips.csv picks the clean clips, names their sensors, and says which of them are the test."""
+    index, paper = _read_index(folder), by_call()
+
+    def rule(clip: Clip) -> str:
+        if index is None:
+            return paper(clip)
+        return "test" if index[clip.recording][1] == "test" else paper(clip).replace("test", "train")
+
+    dataset = build_dataset(_clips(folder, index), str(folder), rule)
+    for split in dataset.values():
+        split.info.citation = CREDIT
+    return dataset
+
+
+def files_beside_shards(folder: Path) -> list[str]:
+    """The audio that the shards name but do not hold."""
+    return [
+        row[f"{column}_path"] for row in _rows(folder, _read_index(folder)) for column in SIGNALS if not row[column]
+    ]
+
+
+def _clips(folder: Path, index: Index | None) -> Iterator[Clip]:
+    check = SensorCheck()
+    for row in _rows(folder, index):
+        if check.wants(*_label(row)):
+            microphones, accelerometers, rate = _signals(folder, row)
+            check.add(*_label(row), microphones[0], accelerometers, rate)
+    for row in _rows(folder, index):
         microphones, accelerometers, rate = _signals(folder, row)
-        own = corrections.get(_caller(row), row["vocalizer_idx"])
-        idle = np.delete(accelerometers, own, 0)
-        calls_s = np.array([[0, microphones.shape[1] / rate]])
+        own = check.sensor(*_label(row))
         yield Clip(
-            microphones, accelerometers[own], idle if len(idle) else None, calls_s, *_caller(row)[:2], sample_rate=rate
+            microphones=microphones,
+            accelerometer=accelerometers[own],
+            idle_accelerometers=np.delete(accelerometers, own, 0) if len(accelerometers) > 1 else None,
+            calls_s=np.array([[0, microphones.shape[1] / rate]]),
+            bird=row["bird_name"],
+            rig=row["experiment"],
+            sample_rate=rate,
+            recording=row["audio_path"] or "",
+            day=row.get("date") or "",
         )
 
 
-def _caller(row: dict[str, Any]) -> tuple[str, str, int]:
-    return row["bird_name"], row["experiment"], row["vocalizer_idx"]
+def _label(row: dict[str, Any]) -> tuple[str, int]:
+    return f"{row['bird_name']} in {row['experiment']}", row["vocalizer_idx"]
 
 
-def _rows(folder: Path) -> Iterator[dict[str, Any]]:
-    """The shards' rows. An optional clips.csv picks the clean training clips among them and names their sensors."""
-    index = _read_index(folder / "clips.csv") if (folder / "clips.csv").exists() else None
+def _rows(folder: Path, index: Index | None) -> Iterator[dict[str, Any]]:
     for shard in v33da_shards(folder):
         try:
             for batch in pyarrow.parquet.ParquetFile(shard).iter_batches(64, columns=COLUMNS):
@@ -55,17 +87,20 @@ def _rows(folder: Path) -> Iterator[dict[str, Any]]:
                     if index is None:
                         yield row
                     elif row["audio_path"] in index:
-                        yield row | {"vocalizer_idx": index[row["audio_path"]]}
+                        yield row | {"vocalizer_idx": index[row["audio_path"]][0]}
         except pyarrow.ArrowException as error:
             raise InputError(f"{shard}: cannot be read; need a whole parquet shard ({error})") from error
 
 
-def _read_index(path: Path) -> dict[str, int]:
+def _read_index(folder: Path) -> Index | None:
+    if not (path := folder / INDEX).exists():
+        return None
     try:
         table = pandas.read_csv(path, sep=None, engine="python", encoding="utf-8-sig", skipinitialspace=True)
         table = table.rename(columns=lambda name: name.strip().lower())
-        clean = table[(table["split"].str.strip() == "train") & (table["second_voice"].astype(int) == 0)]
-        return dict(zip(clean["audio_path"].str.strip(), clean["sensor"].astype(int), strict=True))
+        table["split"] = table["split"].str.strip()
+        clean = table[table["split"].isin(["train", "test"]) & (table["second_voice"].astype(int) == 0)]
+        return {row["audio_path"].strip(): (int(row["sensor"]), row["split"]) for row in clean.to_dict("records")}
     except (KeyError, ValueError, AttributeError, csv.Error) as error:
         raise InputError(
             f"{path}: need UTF-8 CSV with the columns audio_path, sensor, second_voice and split ({error})"
@@ -87,26 +122,3 @@ def _signals(folder: Path, row: dict[str, Any]) -> tuple[np.ndarray, np.ndarray,
             f"but the caller is said to wear number {row['vocalizer_idx']}, counted from 0"
         )
     return microphones, accelerometers, rate
-
-
-def _check_sensors(folder: Path) -> dict[tuple[str, str, int], int]:
-    """Find birds whose calls clearly show on another sensor than the labelled one, as in one V33DA experiment."""
-    votes: dict[tuple[str, str, int], Counter[int]] = defaultdict(Counter)
-    for row in _rows(folder):
-        if votes[_caller(row)].total() < VOTERS:
-            votes[_caller(row)][_most_coherent(*_signals(folder, row))] += 1
-    corrections = {}
-    for (bird, experiment, labelled), counts in votes.items():
-        best, count = counts.most_common(1)[0]
-        if best != labelled and count >= max(FEWEST_VOTERS, 0.7 * counts.total()):
-            message = "%s in %s is labelled with sensor %d, but %d of %d clips show on sensor %d: using that one"
-            logger.warning(message, bird, experiment, labelled, count, counts.total(), best)
-            corrections[bird, experiment, labelled] = best
-    return corrections
-
-
-def _most_coherent(microphones: np.ndarray, accelerometers: np.ndarray, rate: float) -> int:
-    window = min(256, microphones.shape[1] // 2)
-    with np.errstate(invalid="ignore"):  # a stuck sensor has no coherence
-        hz, coherence = signal.coherence(microphones[:1], remove_drift(accelerometers, rate), rate, nperseg=window)
-    return int(np.nan_to_num(coherence[:, (hz > 400) & (hz < 2000)]).mean(1).argmax())

@@ -23,8 +23,8 @@ class Arena:
     diffuse_db: float  # its energy against the direct sound's at half a metre
 
     @classmethod
-    def draw(cls, microphones: int, rng: np.random.Generator) -> Self:
-        size_m = rng.uniform([0.6, 0.5, 0.45], [1.5, 1.2, 1.0])
+    def draw(cls, microphones: int, rng: np.random.Generator, scale: float = 1.0) -> Self:
+        size_m = scale * rng.uniform([0.6, 0.5, 0.45], [1.5, 1.2, 1.0])
         places = rng.uniform([0.1, 0.1, 0.4], 0.9, (microphones, 3))
         walls = rng.permutation(max(microphones, 5))[:microphones] % 5  # four sides and the ceiling
         places[np.arange(microphones), walls // 2] = np.where(walls % 2, 0.04, 0.96)

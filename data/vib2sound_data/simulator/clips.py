@@ -29,24 +29,28 @@ def simulate_clips(
 ) -> Iterator[Clip]:
     """`calls` clips for each bird. Every four birds share an arena."""
     for bird in range(birds):
-        rig = min(bird // BIRDS_PER_RIG, max(birds - 2, 0) // BIRDS_PER_RIG)  # a last, lone bird joins the others
-        arena = Arena.draw(microphones, np.random.default_rng([seed, 0, rig]))
-        rng = np.random.default_rng([seed, 1, bird])
-        voice = Voice.draw(rng)
-        for _ in range(calls):
-            utterance = voice.utter(rate, rng)
-            lead = round(rng.uniform(0, LEAD_S) * rate)
-            length = lead + len(utterance.sound) + round(rng.uniform(0.3, 1) * TAIL_S * rate)
-            heard = place(arena.record(utterance.sound, arena.perch(rng), rate, rng), lead, length)
-            heard += room_noise(microphones, length, rate, rng) * amplitude(-38)
-            felt = place(felt_call(utterance.vibration, rate, rng), lead, length)
-            own, idle = (
-                sensor.to_raw(share * felt + sensor.radio_noise(length, rate, rng), rate, rng)
-                for share in (1, amplitude(rng.uniform(-60, -25)))
-            )
-            calls_s = find_calls(place(utterance.sound, lead, length), rate)
-            names = f"simulated-{seed}-{bird}", f"simulated-{seed}-arena-{rig}"
-            yield Clip(SOUND_LEVEL * heard, own, idle[None], calls_s, *names, rate)
+        yield from _clips_of(bird, birds, calls, microphones, seed, rate)
+
+
+def _clips_of(bird: int, birds: int, calls: int, microphones: int, seed: int, rate: float) -> Iterator[Clip]:
+    rig = min(bird // BIRDS_PER_RIG, max(birds - 2, 0) // BIRDS_PER_RIG)  # a last, lone bird joins the others
+    arena = Arena.draw(microphones, np.random.default_rng([seed, 0, rig]))
+    rng = np.random.default_rng([seed, 1, bird])
+    voice = Voice.draw(rng)
+    for _ in range(calls):
+        utterance = voice.utter(rate, rng)
+        lead = round(rng.uniform(0, LEAD_S) * rate)
+        length = lead + len(utterance.sound) + round(rng.uniform(0.3, 1) * TAIL_S * rate)
+        heard = place(arena.record(utterance.sound, arena.perch(rng), rate, rng), lead, length)
+        heard += room_noise(microphones, length, rate, rng) * amplitude(-38)
+        felt = place(felt_call(utterance.vibration, rate, rng), lead, length)
+        own, idle = (
+            sensor.to_raw(share * felt + sensor.radio_noise(length, rate, rng), rate, rng)
+            for share in (1, amplitude(rng.uniform(-60, -25)))
+        )
+        calls_s = find_calls(place(utterance.sound, lead, length), rate)
+        names = f"simulated-{seed}-{bird}", f"simulated-{seed}-arena-{rig}"
+        yield Clip(SOUND_LEVEL * heard, own, idle[None], calls_s, *names, rate)
 
 
 def complete(clip: Clip, arena: Arena, rng: np.random.Generator) -> Clip:

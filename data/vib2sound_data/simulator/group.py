@@ -19,6 +19,18 @@ FADES_PER_S = 0.1
 
 
 @dataclass(frozen=True)
+class Rig:
+    """How a set-up differs from zebra finches in BirdPark, as ratios."""
+
+    voices: float = 1.0  # higher in pitch and timbre, and shorter
+    arena: float = 1.0  # wider
+    sensor_band: float = 1.0  # higher
+
+
+BIRDPARK = Rig()
+
+
+@dataclass(frozen=True)
 class SimulatedGroup:
     recording: Recording
     sources: np.ndarray  # (bird, sample): each bird alone at the first microphone
@@ -32,6 +44,7 @@ def simulate_group(
     seed: int = 0,
     pause_s: float = 0.5,
     rate: float = BIRDPARK_RATE,
+    rig: Rig = BIRDPARK,
 ) -> SimulatedGroup:
     """Birds that call, sing, answer one another and move about. `pause_s` is the mean time between exchanges."""
     if not (0.05 <= duration_s <= LONGEST_S and 1 <= birds <= MOST_CHANNELS and 1 <= microphones <= MOST_CHANNELS):
@@ -40,7 +53,7 @@ def simulate_group(
             f"the simulator makes 0.05 to {LONGEST_S} s with 1 to {MOST_CHANNELS} of each"
         )
     rng, length = np.random.default_rng(seed), round(duration_s * rate)
-    arena, voices = Arena.draw(microphones, rng), [Voice.draw(rng) for _ in range(birds)]
+    arena, voices = Arena.draw(microphones, rng, rig.arena), [Voice.draw(rng) for _ in range(birds)]
     perches = [arena.perch(rng) for _ in voices]
     heard = room_noise(microphones, length, rate, rng) * amplitude(-38)
     felt = np.stack([sensor.radio_noise(length, rate, rng) for _ in voices])
@@ -56,11 +69,12 @@ def simulate_group(
             onset = moment + round(rng.uniform(0, 0.06) * rate)
             if not free_from[bird] <= onset < length:
                 continue
-            utterance = voices[bird].utter(rate, rng)
+            utterance = voices[bird].utter(rate / rig.voices, rng)
             image = arena.record(utterance.sound, perches[bird], rate, rng)
             _add(heard, image, onset)
             _add(sources[bird], image[0], onset)
-            _add(felt, crosstalk[bird][:, None] * felt_call(utterance.vibration, rate, rng), onset)
+            vibration = felt_call(utterance.vibration, rate / rig.sensor_band, rng)
+            _add(felt, crosstalk[bird][:, None] * vibration, onset)
             calls_s[bird].append(find_calls(utterance.sound[: length - onset], rate) + onset / rate)
             free_from[bird] = onset + image.shape[1]
             if rng.random() < 0.3:

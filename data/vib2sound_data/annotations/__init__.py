@@ -1,0 +1,1 @@
+"""Who called when, in the forms that other programs save and open."""
