@@ -13,6 +13,7 @@ from vib2sound_data.files.reader import Channels, FileRecording
 from vib2sound_data.recording import Recording
 from vib2sound_data.simulator.group import simulate_group
 
+TRAIN = Path(__file__).parents[1] / "train.py"
 LOOP_S = 60
 
 

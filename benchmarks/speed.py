@@ -13,26 +13,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 import torch
-from torch import nn
-from torch.utils.flop_counter import FlopCounterMode
 
 from common import command, load, write_simulation
-from modeling_vib2sound import SeparationModel, Vib2SoundConfig, Vib2SoundModel
+from modeling_vib2sound import Vib2SoundConfig, Vib2SoundModel
 from vib2sound import Separator
+from vib2sound.evaluation.cost import MICROPHONES, multiply_accumulates
 from vib2sound.models import PACKAGED_MODEL, quieten_transformers
 
-MICROPHONES = 5
 PATIENCE_S = 4  # a measurement is repeated until it has taken this long
-
-
-def multiply_accumulates(model: SeparationModel, birds: int = 2, duration_s: float = 0.2) -> float:
-    """Of all convolutions and matrix products. PyTorch's counter misses LSTMs, so those are added here."""
-    length = round(duration_s * model.config.sample_rate)
-    with torch.no_grad(), FlopCounterMode(display=False) as counter:
-        frames = model(torch.randn(1, MICROPHONES, length), torch.randn(1, birds, length)).calling.shape[-1]
-    lstms = [module for module in model.modules() if isinstance(module, nn.LSTM)]
-    recurrent = sum(weight.numel() for lstm in lstms for weight in lstm.parameters() if weight.ndim == 2)
-    return counter.get_total_flops() / 2 + recurrent * frames * birds
 
 
 def fastest_s(work: Callable[[], object]) -> float:

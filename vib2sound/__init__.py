@@ -1,7 +1,6 @@
 """One clean track per bird, from wall microphones and body-worn accelerometers."""
 
 from importlib import import_module
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from vib2sound_data.errors import InputError
@@ -10,7 +9,7 @@ if TYPE_CHECKING:
     from .separator import Separation, Separator
 
 __all__ = ["InputError", "Separation", "Separator"]
-__version__ = version("vib2sound")
+__version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -4,9 +4,12 @@ import argparse
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NoReturn
 
 from vib2sound_data.errors import InputError
+
+BAR = "{percentage:3.0f}%|{bar}| {elapsed} so far, {remaining} left{postfix}"  # for tqdm
 
 
 class Parser(argparse.ArgumentParser):
@@ -24,6 +27,11 @@ def errors_as_one_line() -> Iterator[None]:
         sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def public_name(source: str | Path) -> str:
+    """A Hub id as it is, and of a path only its last part: what may be written into a shared file."""
+    return Path(source).resolve().name if Path(source).exists() else str(source)
 
 
 def whole_number(text: str) -> int:

@@ -18,13 +18,13 @@ from vib2sound_data.errors import InputError
 from vib2sound_data.files.discovery import RecordingFiles
 from vib2sound_data.segments import COLUMNS, as_text
 
+from .arguments import BAR
 from .outputs import SEGMENTS
 from .separate import FileSeparator, Options
 from .separator import Separator
 from .staging import staged
 
 BATCH_TABLE = "all-segments.csv"
-BAR = "{percentage:3.0f}%|{bar}| {elapsed} so far, {remaining} left{postfix}"
 
 
 def separate_batch(

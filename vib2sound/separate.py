@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from modeling_vib2sound import SeparationModel
-from vib2sound_data.annotations import ANNOTATIONS
-from vib2sound_data.errors import InputError
+from vib2sound_data.annotations.writers import ANNOTATIONS
+from vib2sound_data.errors import InputError, naming
 from vib2sound_data.files.channel_map import ChannelChoice
 from vib2sound_data.files.discovery import RecordingFiles
 from vib2sound_data.files.reader import Channels, FileRecording
+from vib2sound_data.recording import RecordingReader
 from vib2sound_data.segments import write_segments
 
 from . import __version__
@@ -22,6 +23,7 @@ from .outputs import RESIDUAL, SEGMENTS, track_files, track_writer, write_calls
 from .run_record import RUN, read_record, recorded_files, write_record
 from .staging import staged
 from .streaming import Findings, stream
+from .voices import as_tracked
 
 
 @dataclass(frozen=True)
@@ -61,17 +63,13 @@ class FileSeparator:
             if not kept:  # or a kill could leave the new files under the old record
                 (folder / RUN).unlink(missing_ok=True)
 
-        try:
-            with staged(folder, last=RUN, make_room=make_room) as scratch:
-                findings, made = self._write(recording, scratch, wanted, advance)
-                for path in outdated | {folder / name for names in made.values() for name in names}:
-                    if path.resolve() in self.protected:
-                        raise InputError(f"its results would replace the input {path}; choose another output folder")
-                record = _record(recording, findings, settings, dict(sorted((kept | made).items())))
-                write_record(scratch, record)
-        except InputError as error:
-            named = str(error).startswith(tuple(map(str, files.all_paths)))
-            raise InputError(error if named else f"{recording.channels.label}: {error}") from None
+        with naming(files.label), staged(folder, last=RUN, make_room=make_room) as scratch:
+            findings, made = self._write(as_tracked(self.model, recording), scratch, wanted, advance)
+            for path in outdated | {folder / name for names in made.values() for name in names}:
+                if path.resolve() in self.protected:
+                    raise InputError(f"its results would replace the input {path}; choose another output folder")
+            record = _record(recording, findings, settings, dict(sorted((kept | made).items())))
+            write_record(scratch, record)
         return record, True
 
     def _settings(self, recording: FileRecording) -> dict[str, Any]:
@@ -82,12 +80,12 @@ class FileSeparator:
             "inputs": [{"name": name, "bytes": stat.st_size, "modified_s": int(stat.st_mtime)} for name, stat in stats],
             "microphones": [row + 1 for row in recording.map.microphones],
             "accelerometers": [row + 1 for row in recording.map.accelerometers],
-            "birds": list(recording.birds),
+            "birds": list(as_tracked(self.model, recording).birds),
             "align": self.options.align,
         }
 
     def _write(
-        self, recording: FileRecording, folder: Path, wanted: frozenset[str], advance: Callable[[float], object]
+        self, recording: RecordingReader, folder: Path, wanted: frozenset[str], advance: Callable[[float], object]
     ) -> tuple[Findings, dict[str, list[str]]]:
         tracks = [*track_files(recording.birds), RESIDUAL] if wanted & {"tracks", "calls"} else []
         with track_writer(folder, recording) if tracks else nullcontext() as write:

@@ -1,21 +1,18 @@
-"""`vib2sound simulate`: a recording with its ground truth, or a clip dataset."""
+"""`vib2sound simulate`: a recording with its ground truth."""
 
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from vib2sound_data.audio import write_audio
-from vib2sound_data.errors import InputError
 from vib2sound_data.recording import Recording
 from vib2sound_data.segments import Segment, write_segments
-from vib2sound_data.simulator.clips import simulate_clips
 from vib2sound_data.simulator.group import SimulatedGroup
 
 from .outputs import SEGMENTS, track_writer
 from .staging import staged
 
-RECORDING = "simulated.wav"
+RECORDING, TRUTH = "simulated.wav", "truth"
 
 
 def write_results(folder: Path, recording: Recording, sources: np.ndarray, segments: list[Segment]) -> None:
@@ -31,16 +28,4 @@ def write_group(group: SimulatedGroup, folder: Path) -> None:
     recording = group.recording
     with staged(folder) as scratch:
         write_audio(scratch / RECORDING, np.concatenate(recording.read(0, recording.length)), recording.sample_rate)
-        write_results(scratch / "truth", recording, group.sources, group.segments)
-
-
-def write_dataset(folder: Path, birds: int, calls: int, microphones: int, seed: int) -> dict[str, int]:
-    """Returns the number of clips in each split."""
-    from vib2sound_data.clip_dataset import build_dataset, save_dataset  # `datasets` is slow to import
-
-    if any(folder.glob("data/*.parquet")):
-        raise InputError(f"{folder}: already holds a dataset; choose an empty folder")
-    dataset = build_dataset(partial(simulate_clips, birds, calls, microphones, seed), "the simulation")
-    with staged(folder) as scratch:
-        save_dataset(dataset, scratch)
-    return dataset.num_rows
+        write_results(scratch / TRUTH, recording, group.sources, group.segments)

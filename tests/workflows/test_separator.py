@@ -175,9 +175,13 @@ def test_an_incomplete_checkpoint_gets_one_line(tmp_path, file, kept):
     assert "\n" not in str(caught.value)
 
 
-def test_either_network_separates_and_the_papers_needs_its_array(tiny_model, architecture, group):
+def test_every_network_separates_and_those_with_an_array_need_it(tiny_model, architecture, group):
     recording = group.recording
-    assert Separator(tiny_model).separate(recording).sources.shape == group.sources.shape
-    if architecture == "vib2sound":
+    result = Separator(tiny_model).separate(recording)
+    unnamed = architecture.startswith(("audio-only", "tf-gridnet"))
+    assert result.birds == (("voice1", "voice2") if unnamed else recording.birds)
+    assert result.sources.shape == (len(result.birds), recording.length)
+    assert any("belong to no named bird" in warning for warning in result.warnings) == unnamed
+    if architecture in ("vib2sound", "audio-only", "tf-gridnet"):
         with pytest.raises(InputError, match="got 2 microphones; this model needs 5"):
             Separator(tiny_model)(recording.microphones[:2], recording.accelerometers, RATE)

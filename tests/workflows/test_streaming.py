@@ -11,6 +11,7 @@ from vib2sound.planning import OVERLAP, plan_windows
 from vib2sound.reference import check_hearing, reference_warnings
 from vib2sound_data.alignment import corrections, measure_lags
 from vib2sound_data.recording import Recording
+from vib2sound_data.sensor_health import resample_raw
 from vib2sound_data.signals import hold, resample
 from vib2sound_data.simulator.group import simulate_group
 
@@ -57,6 +58,35 @@ def test_windows_and_chunks_join_without_a_seam(length, monkeypatch):
     np.testing.assert_allclose(result.sources, noise, atol=1e-5)
     spans = [(segment.onset_s, segment.offset_s) for segment in result.segments]
     np.testing.assert_allclose(spans, [(0, length / RATE)] * 2, atol=0.003)
+
+
+@pytest.mark.parametrize("architecture", ["audio-only-single"])
+def test_a_voice_stays_in_its_track_across_windows_and_chunks(tiny_model, monkeypatch):
+    rng = np.random.default_rng(0)
+
+    def shuffle_the_microphones(microphones, accelerometers):
+        voices = torch.stack([each[rng.permutation(2)] for each in microphones])
+        return SeparationOutput(sources=voices, calling=torch.ones(len(voices), 2, 1))
+
+    monkeypatch.setattr(streaming, "CHUNK_VALUES", 1)
+    tiny_model.forward = shuffle_the_microphones
+    noise = rng.normal(size=(2, 5 * RATE)).astype(np.float32)
+    tracks = Separator(tiny_model)(noise, noise[:1], RATE).sources
+    assert min(np.abs(tracks - noise).max(), np.abs(tracks[::-1] - noise).max()) < 1e-5
+
+
+@pytest.mark.parametrize("rate", [32000, 44100])
+def test_another_rate_gives_the_same_tracks(separator, long_group, whole, rate):
+    channels = (resample_raw(each, RATE, rate) for each in long_group.recording.read(0, long_group.recording.length))
+    tracks = resample(separator(*channels, rate).sources, rate, RATE)
+    assert agreement_db(tracks[:, : 11 * RATE], whole.sources[:, : 11 * RATE]) > 25
+
+
+def test_a_sensor_that_sticks_is_reported(separator, long_group):
+    felt = long_group.recording.accelerometers.copy()
+    felt[1, 4 * RATE : 6 * RATE] = -750_000
+    [warning] = separator(long_group.recording.microphones, felt, RATE).warnings
+    assert "the sensor of bird2 is stuck for 2.0 s, first at 4.0 s" in warning
 
 
 @pytest.mark.parametrize("rate", [RATE, 16000])

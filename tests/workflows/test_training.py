@@ -17,6 +17,11 @@ from vib2sound.training.settings import parse_settings
 TRAIN = str(Path(__file__).parents[2] / "train.py")
 
 
+@pytest.fixture(params=["compact", "vib2sound"])
+def architecture(request):
+    return request.param
+
+
 @pytest.fixture
 def options(architecture, tiny_config, clip_folder):
     model = ["--architecture", architecture, "--config", json.dumps(tiny_config)]

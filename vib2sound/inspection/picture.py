@@ -6,20 +6,17 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from ..spectrograms import draw_spectrogram, sensor_top
 from .survey import Survey
-
-RANGE_DB = 60
 
 
 def draw_channels(found: Survey, labels: Sequence[str], title: str, path: Path) -> None:
     figure = Figure(figsize=(13, 1.35 * len(labels) + 0.9), layout="constrained")
     rows = figure.subplots(len(labels), 2, sharex="col", squeeze=False, width_ratios=[2, 1])
-    extent = (found.excerpt_s, found.excerpt_s + found.excerpt.shape[1] * found.frame_s, 0, found.hz[-1] / 1000)
+    span_s = (found.excerpt_s, found.excerpt_s + found.excerpt.shape[1] * found.frame_s)
     for row, (left, right) in enumerate(rows):
-        picture = 10 * np.log10(found.excerpt[row].T + 1e-30)
-        top_db = max(picture.max(), np.median(picture) + 0.8 * RANGE_DB)
-        left.imshow(picture, "magma", origin="lower", aspect="auto", extent=extent, vmin=top_db - RANGE_DB, vmax=top_db)
-        left.set_title(labels[row], loc="left", fontsize=10, parse_math=False)
+        powers = found.excerpt[row].T
+        draw_spectrogram(left, powers, max(powers.max(), sensor_top(powers)), span_s, found.sample_rate, labels[row])
         left.set_ylabel("kHz")
         levels = np.where(found.levels[row] > 0, found.levels[row], np.nan)
         right.stairs(20 * np.log10(levels), np.linspace(0, found.duration_s, len(levels) + 1), baseline=None)

@@ -34,10 +34,9 @@ class Survey:
 
 
 def survey(channels: Channels) -> Survey:
-    count, rate = len(channels.names), max(file.sample_rate for file in channels.files)
+    count, rate, length = len(channels.names), channels.finest_rate, channels.finest_length
     if count > 2 * MOST_CHANNELS:
         raise InputError(f"{channels.label}: has {count} channels; need at most {2 * MOST_CHANNELS}")
-    length = max(round(file.length * rate / file.sample_rate) for file in channels.files)
     frame = round(FRAME_S * rate)
     if length < 2 * frame:
         raise InputError(f"{channels.label}: lasts {length / rate:.3f} s; need at least {2 * FRAME_S} s")

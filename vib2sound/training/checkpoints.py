@@ -11,7 +11,9 @@ import torch
 from modeling_vib2sound import SeparationModel
 from vib2sound_data.errors import InputError
 
+from ..sharing.export import SUMMARY, save_model
 from ..staging import leftovers, staged
+from .validation import History
 
 STATE = "training_state.pt"  # holds the weights too, so that one rename moves a run from step to step
 FORMAT = 1
@@ -21,16 +23,16 @@ def save_checkpoint(
     folder: Path,
     model: SeparationModel,
     optimizers: Sequence[torch.optim.Optimizer],
-    step: int,
-    identity: dict[str, Any],
-    validation: dict[str, float],
+    history: History,
+    facts: dict[str, Any],
 ) -> None:
-    summary = {"format": FORMAT, "step": step, "settings": identity, "validation": validation}
-    state = summary | {"model": model.state_dict(), "optimizers": [each.state_dict() for each in optimizers]}
+    """The weights that `from_pretrained` finds are the best validated ones or, without validation, the latest."""
+    summary = {"format": FORMAT, **facts, "validation": history.scores()}
+    weights = {"model": model.state_dict(), "best_model": history.best_weights}
     with staged(folder) as scratch:
-        model.save_pretrained(scratch)
-        torch.save(state, scratch / STATE)
-        (scratch / "training.json").write_text(json.dumps(summary, indent=2) + "\n")
+        save_model(model, scratch, history.best_weights)
+        torch.save(summary | weights | {"optimizers": [each.state_dict() for each in optimizers]}, scratch / STATE)
+        (scratch / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n")
 
 
 def read_checkpoint(folder: Path, identity: dict[str, Any]) -> dict[str, Any] | None:
@@ -45,9 +47,9 @@ def read_checkpoint(folder: Path, identity: dict[str, Any]) -> dict[str, Any] | 
     except (RuntimeError, EOFError, OSError, pickle.UnpicklingError) as error:
         raise InputError(f"{path}: is damaged; restore it, or choose another --output_dir") from error
     for name, value in identity.items():
-        if state["settings"][name] != value:
+        if state["settings"].get(name) != value:
             raise InputError(
-                f"{folder}: holds a run with {name} {state['settings'][name]}, not {value}; "
+                f"{folder}: holds a run with {name} {state['settings'].get(name)}, not {value}; "
                 "repeat its settings to resume, or choose another --output_dir"
             )
     return state

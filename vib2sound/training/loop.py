@@ -1,31 +1,28 @@
 """The training loop, for every architecture and any number of processes."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import fields
+import time
 from typing import Any
 
 import datasets
-import numpy as np
 import torch
 from accelerate import Accelerator
-from accelerate.utils import send_to_device, set_seed
-from torch.utils.data import DataLoader
+from accelerate.utils import set_seed
 from tqdm import tqdm
 
-from modeling_vib2sound import ARCHITECTURES, SeparationModel
-from modeling_vib2sound.losses import si_sdr_improvement
 from vib2sound_data.errors import InputError
 from vib2sound_data.layouts import load_clips
-from vib2sound_data.mixing import collate
-from vib2sound_data.pool import ClipPool, TooFewBirdsError
+from vib2sound_data.pool import TooFewBirdsError
 
+from ..arguments import BAR
 from ..models import quieten_transformers
+from . import validation
+from .batches import Batch, fixed_batches, training_batches
 from .checkpoints import read_checkpoint, save_checkpoint
 from .recipes import RECIPES
 from .settings import Settings
-
-VALIDATION_SEED = 2**31  # the same mixtures for every run
+from .start import clip_pool, first_model
+from .uploads import Uploader
 
 
 def train(settings: Settings) -> None:
@@ -39,103 +36,123 @@ def train(settings: Settings) -> None:
     )
     if not accelerator.is_main_process:
         datasets.disable_progress_bars()
-    identity = settings.identity() | {"processes": accelerator.num_processes}
-    state = read_checkpoint(settings.output_dir, identity)
-    pool, validation_pool = _load_pools(settings, accelerator)
-
-    set_seed(settings.seed)
-    recipe = RECIPES[settings.architecture]
-    network = _new_model(settings, recipe.config_from(pool))
-    model, *optimizers = accelerator.prepare(network.train(), *recipe.optimizers(network))
-    if state:
-        network.load_state_dict(state["model"])
-        for optimizer, saved in zip(optimizers, state["optimizers"], strict=True):
-            optimizer.load_state_dict(saved)
-    done, scores = (state["step"], state["validation"]) if state else (0, {})
-
-    per_step = settings.batch_size * accelerator.num_processes
-    mixtures = recipe.mixer(pool, settings.seed, network.config).dataset(done * per_step, settings.max_steps * per_step)
-    workers = _workers(settings, accelerator)
-    batches = accelerator.prepare(DataLoader(mixtures, settings.batch_size, collate_fn=_tensors, num_workers=workers))
-    accelerator.init_trackers("logs")
-    accelerator.print(f"{pool.birds} birds, {network.num_parameters():,} parameters, from step {done}")
-    bar = tqdm(batches, initial=done, total=settings.max_steps, unit="step", disable=not accelerator.is_main_process)
-
-    for step, batch in enumerate(bar, done + 1):
-        learning_rate = settings.learning_rate * recipe.schedule(step - 1, settings.max_steps)
-        loss = model(**batch).loss
-        accelerator.backward(loss)
-        if not accelerator.clip_grad_norm_(model.parameters(), recipe.largest_gradient).isfinite():
-            raise InputError(f"training diverged at step {step}; the last checkpoint is kept; lower --learning_rate")
-        for optimizer in optimizers:
-            for group in optimizer.param_groups:
-                group["lr"] = learning_rate
-            optimizer.step()
-            optimizer.zero_grad()
-        if not accelerator.is_main_process:
-            continue
-
-        accelerator.log({"train/loss": loss.item(), "train/learning_rate": learning_rate}, step)
-        bar.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
-        last = step == settings.max_steps
-        if validation_pool and (last or step % settings.eval_steps == 0):
-            held_out = recipe.mixer(validation_pool, VALIDATION_SEED, network.config).dataset(0, settings.eval_mixtures)
-            scores = _validate(network, DataLoader(held_out, settings.batch_size, collate_fn=_tensors))
-            accelerator.log({f"validation/{name}": value for name, value in scores.items()}, step)
-            bar.write(f"step {step}: validation loss {scores['loss']:.3f}, SI-SDR gain {scores['gain_db']:.2f} dB")
-        if last or step % settings.save_steps == 0:
-            save_checkpoint(settings.output_dir, network, optimizers, step, identity, scores)
-    accelerator.print(f"The model is in {settings.output_dir}")
+    _Run(settings, accelerator).train()
     accelerator.wait_for_everyone()  # a rank that leaves during its last gradient exchange can hang in PyTorch
     accelerator.end_training()
 
 
-def _load_pools(settings: Settings, accelerator: Accelerator) -> tuple[ClipPool, ClipPool | None]:
-    sets = [load_clips(source) for source in settings.dataset]
+class _Run:
+    def __init__(self, settings: Settings, accelerator: Accelerator) -> None:
+        self.settings, self.accelerator = settings, accelerator
+        self.identity = settings.identity() | {"processes": accelerator.num_processes}
+        state = read_checkpoint(settings.output_dir, self.identity)
+        self.uploader = None
+        if settings.push_to_hub and accelerator.is_main_process:
+            self.uploader = Uploader(settings.output_dir, settings.hub_model_id, settings.public)
+        self.sets = [load_clips(source) for source in settings.dataset]
+        set_seed(settings.seed)
+        self.network = first_model(settings, self.sets).train()
+        self.recipe = RECIPES[self.network.config.model_type]
+        self.model, *self.optimizers = accelerator.prepare(self.network, *self.recipe.optimizers(self.network))
+        self.step, self.seconds, self.history = 0, 0.0, validation.History()
+        if state:
+            self.network.load_state_dict(state["model"])
+            for optimizer, saved in zip(self.optimizers, state["optimizers"], strict=True):
+                optimizer.load_state_dict(saved)
+            self.step, self.seconds = state["step"], state["seconds"]
+            self.history = validation.History(**state["validation"], best_weights=state["best_model"])
+        self.held_out = self._held_out() if accelerator.is_main_process else []
 
-    def pool(split: str) -> ClipPool:
-        weights = [weight for each, weight in zip(sets, settings.dataset_weights, strict=True) if split in each]
-        return ClipPool([each[split] for each in sets if split in each], weights)
+    @property
+    def progress(self) -> float:
+        return min(self.settings.progress(self.step, self.seconds), 1.0)
 
-    try:
-        training = pool("train")
-    except TooFewBirdsError as error:
-        raise InputError(f"{', '.join(settings.dataset)}: {error}") from None
-    try:
-        return training, pool("validation")
-    except TooFewBirdsError:
-        accelerator.print("No validation: that needs two birds with 12 clips or more each")
-        return training, None
+    def train(self) -> None:
+        settings, accelerator, config = self.settings, self.accelerator, self.network.config
+        pool = clip_pool(settings, self.sets, "train", config)
+        mixer = self.recipe.mixer(pool, settings.seed, config, settings.batch_size * accelerator.num_processes)
+        batches = training_batches(mixer, accelerator, settings.batch_size, self.step, self._workers())
+        accelerator.init_trackers("logs")
+        accelerator.print(f"{pool.birds} birds, {self.network.num_parameters():,} parameters, from step {self.step}")
+        if settings.init_from and not self.step:
+            self._validate()
 
+        began = time.monotonic() - self.seconds
+        with tqdm(initial=self.progress, total=1, bar_format=BAR, disable=not accelerator.is_main_process) as bar:
+            while self.progress < 1:
+                loss = self._learn(next(batches))
+                self.step, self.seconds = self.step + 1, time.monotonic() - began
+                if settings.max_minutes:  # every process must stop at the same step
+                    self.seconds = accelerator.reduce(loss.new_tensor(self.seconds), "mean").item()
+                if accelerator.is_main_process:
+                    accelerator.log({"train/loss": loss.item()}, self.step)
+                    bar.set_postfix(step=str(self.step), loss=f"{loss.item():.3f}", refresh=False)
+                    bar.update(self.progress - bar.n)
+                    if self.progress == 1 or self.step % settings.eval_steps == 0:
+                        self._validate()
+                    if self.progress == 1 or self.step % settings.save_steps == 0:
+                        self._save()
+        if accelerator.is_main_process:
+            self._report()
 
-def _new_model(settings: Settings, from_data: dict[str, Any]) -> SeparationModel:
-    model_class = ARCHITECTURES[settings.architecture]
-    known = {field.name for field in fields(model_class.config_class)}
-    if unknown := sorted(set(settings.config) - known):
-        raise InputError(f"--config names {', '.join(unknown)}, which {settings.architecture} does not have")
-    return model_class(model_class.config_class(**from_data | settings.config))
+    def _report(self) -> None:
+        history = self.history
+        before = history.first if self.settings.init_from else None
+        for label, scores in [("Before", before), ("After", history.latest), ("Kept", history.best)]:
+            if scores:
+                print(f"{label + ':':7} {validation.describe(scores)}")
+        print(f"The model is in {self.settings.output_dir}")
+        if self.uploader:
+            self.uploader.finish(self.step)
 
+    def _learn(self, batch: Batch) -> torch.Tensor:
+        learning_rate = self.settings.learning_rate * self.recipe.schedule(self.step, self.progress)
+        loss = self.model(**batch).loss
+        self.accelerator.backward(loss)
+        if not self.accelerator.clip_grad_norm_(self.model.parameters(), self.recipe.largest_gradient).isfinite():
+            raise InputError(
+                f"training diverged at step {self.step + 1}; the last checkpoint is kept; lower --learning_rate"
+            )
+        for optimizer in self.optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = learning_rate
+            optimizer.step()
+            optimizer.zero_grad()
+        self.accelerator.log({"train/learning_rate": learning_rate}, self.step + 1)
+        return loss.detach()
 
-def _workers(settings: Settings, accelerator: Accelerator) -> int:
-    if settings.num_workers is not None:
-        return settings.num_workers
-    return 0 if accelerator.device.type == "cpu" else min((os.cpu_count() or 1) // accelerator.num_processes, 8)
+    def _held_out(self) -> list[Batch]:
+        try:
+            pool = clip_pool(self.settings, self.sets, "validation", self.network.config)
+        except TooFewBirdsError:
+            print("No validation, so the last weights are kept: that needs two birds with about 25 clips each")
+            return []
+        mixer = self.recipe.mixer(pool, validation.SEED, self.network.config, validation.BATCH_SIZE)
+        return fixed_batches(mixer, self.settings.eval_mixtures, validation.BATCH_SIZE)
 
+    def _validate(self) -> None:
+        if self.held_out:
+            scores = validation.validate(self.network, self.held_out, self.step)
+            self.history.add(scores, self.network)
+            self.accelerator.log({f"validation/{name}": scores[name] for name in ("loss", "gain_db")}, self.step)
+            tqdm.write(validation.describe(scores))
 
-def _tensors(rows: Sequence[dict[str, np.ndarray]]) -> dict[str, torch.Tensor]:
-    return {name: torch.from_numpy(values) for name, values in collate(rows).items()}
+    def _save(self) -> None:
+        device = self.accelerator.device
+        facts: dict[str, Any] = {
+            "step": self.step,
+            "seconds": round(self.seconds, 1),
+            "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
+            "settings": self.identity,
+            "training_clips": [len(each.get("train", [])) for each in self.sets],
+            "credits": [next(iter(each.values())).citation for each in self.sets],
+        }
+        save_checkpoint(self.settings.output_dir, self.network, self.optimizers, self.history, facts)
+        if self.uploader and self.progress < 1:
+            self.uploader.offer(self.step)
 
-
-@torch.no_grad()
-def _validate(network: SeparationModel, batches: DataLoader) -> dict[str, float]:
-    """The loss, and the mean SI-SDR improvement of birds whose calls overlap with another's."""
-    network.eval()
-    losses, gains = [], []
-    for batch in batches:
-        batch = send_to_device(batch, network.device)
-        output, calling = network(**batch), batch["calling"]
-        overlapped = (calling * (calling.sum(1, keepdim=True) > 1)).any(-1)
-        losses.append(output.loss)
-        gains.append(si_sdr_improvement(output.sources, batch["sources"], batch["microphones"][:, :1])[overlapped])
-    network.train()
-    return {"loss": torch.stack(losses).mean().item(), "gain_db": torch.cat(gains).mean().nan_to_num().item()}
+    def _workers(self) -> int:
+        if self.settings.num_workers is not None:
+            return self.settings.num_workers
+        on_cpu = self.accelerator.device.type == "cpu"
+        return 0 if on_cpu else min((os.cpu_count() or 1) // self.accelerator.num_processes, 8)

@@ -1,47 +1,42 @@
-"""How each architecture is trained: its mixtures, optimizers and schedule."""
+"""How each kind of network is trained: its mixtures, optimizers and schedule."""
 
-from typing import Any, Protocol
+from dataclasses import dataclass
+from typing import Protocol
 
 import torch
 from torch import nn
 
-from modeling_vib2sound import SeparationConfig
+from modeling_vib2sound import CompactConfig, GridNetConfig, SeparationConfig, Vib2SoundConfig
 from vib2sound_data.mixing import Mixer, PairMixer
 from vib2sound_data.pool import ClipPool
 from vib2sound_data.scenes import SceneMixer
 
 
 class Recipe(Protocol):
-    largest_gradient: float
+    @property
+    def largest_gradient(self) -> float: ...
 
-    def config_from(self, pool: ClipPool) -> dict[str, Any]:
-        """The model settings that follow from the data."""
-
-    def mixer(self, pool: ClipPool, seed: int, config: SeparationConfig) -> Mixer: ...
+    def mixer(self, pool: ClipPool, seed: int, config: SeparationConfig, batch_size: int) -> Mixer: ...
 
     def optimizers(self, model: nn.Module) -> list[torch.optim.Optimizer]: ...
 
-    def schedule(self, step: int, max_steps: int) -> float:
-        """The learning rate at a step, as a share of its peak."""
+    def schedule(self, step: int, progress: float) -> float:
+        """The learning rate as a share of its peak, when `step` steps and `progress` of the budget are done."""
 
 
+@dataclass(frozen=True)
 class PaperRecipe:
     """Two birds that both call, and Adam at a constant rate."""
 
-    largest_gradient = torch.inf
+    largest_gradient: float = torch.inf
 
-    def config_from(self, pool: ClipPool) -> dict[str, Any]:
-        recorded = pool.fewest_microphones()
-        return {"num_microphones": recorded} if recorded else {}
-
-    def mixer(self, pool: ClipPool, seed: int, config: SeparationConfig) -> Mixer:
-        assert config.num_microphones
-        return PairMixer(pool, seed, config.sample_rate, config.num_microphones)
+    def mixer(self, pool: ClipPool, seed: int, config: SeparationConfig, batch_size: int) -> Mixer:
+        return PairMixer(pool, seed, config.sample_rate, config.num_microphones or 1)
 
     def optimizers(self, model: nn.Module) -> list[torch.optim.Optimizer]:
-        return [torch.optim.Adam(model.parameters())]
+        return [torch.optim.Adam(model.parameters(), fused=True)]
 
-    def schedule(self, step: int, max_steps: int) -> float:
+    def schedule(self, step: int, progress: float) -> float:
         return 1.0
 
 
@@ -52,11 +47,10 @@ class CompactRecipe:
     warm_up_steps = 30
     decay_share = 0.7
 
-    def config_from(self, pool: ClipPool) -> dict[str, Any]:
-        return {}
-
-    def mixer(self, pool: ClipPool, seed: int, config: SeparationConfig) -> Mixer:
-        return SceneMixer(pool, seed, config.sample_rate)
+    def mixer(self, pool: ClipPool, seed: int, config: SeparationConfig, batch_size: int) -> Mixer:
+        assert isinstance(config, CompactConfig)
+        pitch_ratio = config.band_hz / CompactConfig.band_hz
+        return SceneMixer(pool, seed, config.sample_rate, config.window_s, pitch_ratio, batch_size)
 
     def optimizers(self, model: nn.Module) -> list[torch.optim.Optimizer]:
         matrices: list[nn.Parameter] = []
@@ -69,8 +63,12 @@ class CompactRecipe:
             torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.01, fused=True),
         ]
 
-    def schedule(self, step: int, max_steps: int) -> float:
-        return min((step + 1) / self.warm_up_steps, 1.0, (1 - step / max_steps) / self.decay_share)
+    def schedule(self, step: int, progress: float) -> float:
+        return min((step + 1) / self.warm_up_steps, 1.0, (1 - progress) / self.decay_share)
 
 
-RECIPES: dict[str, Recipe] = {"compact": CompactRecipe(), "vib2sound": PaperRecipe()}
+RECIPES: dict[str, Recipe] = {
+    CompactConfig.model_type: CompactRecipe(),
+    Vib2SoundConfig.model_type: PaperRecipe(),
+    GridNetConfig.model_type: PaperRecipe(largest_gradient=1.0),  # as in its own paper
+}

@@ -6,23 +6,37 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from ..arguments import Parser, count, positive, whole_number
+from ..arguments import Parser, count, positive, public_name, whole_number
 
+PAPER = {"batch_size": 4, "learning_rate": 0.001, "max_steps": 200_000, "eval_steps": 500}
+FINE_TUNING = {"batch_size": 8, "learning_rate": 0.001, "max_steps": 2_000, "eval_steps": 250}
 DEFAULTS = {
-    "compact": {"batch_size": 8, "learning_rate": 0.004, "max_steps": 3_000},
-    "vib2sound": {"batch_size": 4, "learning_rate": 0.001, "max_steps": 200_000},  # the paper's
+    "compact": {"batch_size": 8, "learning_rate": 0.004, "max_steps": 3_000, "eval_steps": 500},
+    **dict.fromkeys(("vib2sound", "vib2sound-single", "audio-only", "audio-only-single"), PAPER),
+    **dict.fromkeys(("tf-gridnet", "tf-gridnet-small"), PAPER),
 }
-DECIDE_WEIGHTS = ("architecture", "config", "dataset", "dataset_weights", "batch_size", "learning_rate", "seed")
+DECIDE_WEIGHTS = (
+    "architecture",
+    "init_from",
+    "config",
+    "dataset",
+    "dataset_weights",
+    "batch_size",
+    "learning_rate",
+    "seed",
+)
 
 
 @dataclass(frozen=True)
 class Settings:
-    architecture: str
+    architecture: str | None  # None: that of `init_from`
+    init_from: str | None
     config: dict[str, Any]
     dataset: list[str]
     dataset_weights: list[float]
     output_dir: Path
-    max_steps: int
+    max_steps: int | None
+    max_minutes: float | None
     batch_size: int
     learning_rate: float
     seed: int
@@ -31,42 +45,68 @@ class Settings:
     eval_steps: int
     eval_mixtures: int
     num_workers: int | None
+    push_to_hub: bool
+    hub_model_id: str | None
+    public: bool
 
     def identity(self) -> dict[str, Any]:
-        """The settings that a resumed run must share with the one it continues."""
-        settings = asdict(self) | {"dataset": [Path(source).name for source in self.dataset]}
+        """The settings that a resumed run must share with the one it continues. They hold no path."""
+        settings = asdict(self) | {
+            "dataset": [public_name(source) for source in self.dataset],
+            "init_from": self.init_from and public_name(self.init_from),
+        }
         return {name: settings[name] for name in DECIDE_WEIGHTS}
+
+    def progress(self, steps: int, seconds: float) -> float:
+        """The share of the budget that is spent. With both steps and minutes, the first to run out ends the run."""
+        return max(steps / (self.max_steps or float("inf")), seconds / 60 / (self.max_minutes or float("inf")))
 
 
 def parse_settings(argv: Sequence[str] | None = None) -> Settings:
     parser = Parser(prog="train.py", description="Train a separator. Run the same command again to resume.")
+
+    def by_recipe(name: str) -> str:
+        compact, others, tuning = (each[name] for each in (DEFAULTS["compact"], PAPER, FINE_TUNING))
+        return f"default: {compact} for compact, {others} for the others, {tuning} with --init_from"
+
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--architecture", choices=list(DEFAULTS), help="to train from scratch; default: compact")
+    add("--init_from", metavar="MODEL", help="to fine-tune: 'default' (the packaged model), a folder or a Hub id")
     add = parser.add_argument
-
-    def by_architecture(name: str) -> str:
-        return "default: " + ", ".join(f"{values[name]} for {key}" for key, values in DEFAULTS.items())
-
-    add("--architecture", choices=list(DEFAULTS), default="compact", help="default: %(default)s")
     add("--config", type=json.loads, default={}, metavar="JSON", help="""model settings, as in '{"channels": 16}'""")
-    add("--dataset", nargs="+", default=["simulated"], metavar="D", help="folders, or 'simulated' (the default)")
+    add(
+        "--dataset", nargs="+", default=["simulated"], metavar="D", help="folders, Hub ids or 'simulated' (the default)"
+    )
     add("--dataset_weights", nargs="+", type=positive, metavar="W", help="how often each is drawn; default: equally")
-    add("--output_dir", type=Path, help="default: runs/ARCHITECTURE")
-    add("--max_steps", type=count, help=by_architecture("max_steps"))
-    add("--batch_size", type=count, help="per process; " + by_architecture("batch_size"))
-    add("--learning_rate", type=positive, help=by_architecture("learning_rate"))
+    add("--output_dir", type=Path, help="default: runs/ARCHITECTURE, or runs/tuned")
+    add("--max_steps", type=count, help=by_recipe("max_steps"))
+    add("--max_minutes", type=positive, help="a time budget instead; the learning rate follows it")
+    add("--batch_size", type=count, help="per process; " + by_recipe("batch_size"))
+    add("--learning_rate", type=positive, help=by_recipe("learning_rate"))
     add("--seed", type=whole_number, default=0)
     add("--mixed_precision", choices=["no", "bf16"], help="default: bf16 on a GPU that has it")
     add("--save_steps", type=count, default=200, help="steps between checkpoints; default: %(default)s")
-    add("--eval_steps", type=count, default=500, help="steps between validations; default: %(default)s")
+    add("--eval_steps", type=count, help="steps between validations; " + by_recipe("eval_steps"))
     add("--eval_mixtures", type=count, default=256, help="mixtures in a validation; default: %(default)s")
     add("--num_workers", type=whole_number, help="processes that mix; default: 0 on a CPU, up to 8 for each GPU")
+    add("--push_to_hub", action="store_true", help="upload checkpoints as the run goes")
+    add("--hub_model_id", metavar="ID", help="where to; default: the name of --output_dir, in your account")
+    add("--public", action="store_true", help="create that repository as a public one")
     args = parser.parse_args(argv)
 
     if not isinstance(args.config, dict):
         parser.error(f"--config is {args.config!r}; need a JSON object")
     if args.dataset_weights and len(args.dataset_weights) != len(args.dataset):
         parser.error(f"got {len(args.dataset_weights)} weights for {len(args.dataset)} datasets; need one for each")
-    defaults: dict[str, Any] = DEFAULTS[args.architecture] | {
-        "output_dir": Path("runs") / args.architecture,
+    if (args.hub_model_id or args.public) and not args.push_to_hub:
+        parser.error("--hub_model_id and --public need --push_to_hub")
+    architecture = None if args.init_from else args.architecture or "compact"
+    defaults: dict[str, Any] = {
+        **(DEFAULTS[architecture] if architecture else FINE_TUNING),
+        "architecture": architecture,
+        "output_dir": Path("runs") / (architecture or "tuned"),
         "dataset_weights": [1.0] * len(args.dataset),
     }
+    if args.max_minutes:
+        del defaults["max_steps"]
     return Settings(**vars(args) | {name: value for name, value in defaults.items() if getattr(args, name) is None})

@@ -1,0 +1,42 @@
+"""write one track per bird and a table of who called when"""
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+
+from ..arguments import name_list
+from .common import MODEL_HELP, add_input_options, find_inputs, import_networks
+
+ANNOTATION_KINDS = ("raven", "audacity", "textgrid")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_input_options(parser)
+    add = parser.add_argument_group("results").add_argument
+    add("-o", "--output", type=Path, required=True, help="gets a folder for each recording")
+    add("--annotations", type=_annotation_kinds, default=[], help=f"also write some of {','.join(ANNOTATION_KINDS)}")
+    add("--calls", action="store_true", help="also write each call as a file")
+    add("--tables-only", action="store_true", help="write no tracks")
+    add("--batch-table", action="store_true", help="also write one table for all recordings")
+    add("--no-align", action="store_true", help="do not correct a delay between sensors and microphones")
+    add("--model", help=MODEL_HELP)
+
+
+def _annotation_kinds(text: str) -> list[str]:
+    kinds = name_list(text.lower())
+    if not set(kinds) <= set(ANNOTATION_KINDS):
+        raise ArgumentTypeError(f"got {text!r}; need some of {','.join(ANNOTATION_KINDS)}")
+    return kinds
+
+
+def run(args: Namespace) -> None:
+    recordings, channels = find_inputs(args)
+    import_networks()
+    from ..batch import separate_batch
+    from ..separate import Options
+
+    outputs = {"segments": True, "tracks": not args.tables_only, "calls": args.calls}
+    wanted = frozenset([*filter(outputs.get, outputs), *args.annotations])
+    options = Options(channels, args.birds, not args.no_align, wanted)
+    if not separate_batch(recordings, args.output, options, args.model, args.batch_table):
+        sys.exit(1)

@@ -1,0 +1,52 @@
+"""Finding a recording's calls with a model, and judging which of them are clean enough to train on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from modeling_vib2sound import SeparationModel
+from vib2sound_data.alignment import Aligned
+from vib2sound_data.clips import TAIL_S
+from vib2sound_data.recording import RecordingReader
+
+from ..streaming import stream
+
+SURE = 0.8  # the model's mean probability of a call
+OWN_SHARE = 0.9  # of the reference microphone's energy must be in the caller's track
+SHORTEST_S = 0.025
+BLOCK_S = 0.005
+
+
+@dataclass(frozen=True)
+class Harvest:
+    aligned: Aligned
+    calls_s: list[np.ndarray]  # for each bird, every call that the model found
+    clean: list[np.ndarray]  # for each of those: whether the model is sure of it, and hears nothing else
+
+
+def harvest(model: SeparationModel, recording: RecordingReader) -> Harvest:
+    rate, birds = recording.sample_rate, range(len(recording.birds))
+    block = round(BLOCK_S * rate)
+    energies, done = np.zeros((len(birds) + 1, recording.length // block + 1), np.float32), 0
+
+    def measure(sources: np.ndarray, residual: np.ndarray) -> None:
+        nonlocal done
+        blocks = np.arange(done, done + len(residual) - 1) // block
+        for row, track in zip(energies, [*sources, residual], strict=True):
+            sums = np.bincount(blocks - done // block, np.square(np.diff(track)))  # differences hold no rumble
+            row[done // block : done // block + len(sums)] += sums
+        done += len(residual)
+
+    def is_clean(sensor: int, onset_s: float, offset_s: float, confidence: float) -> bool:
+        shares = energies[:, int(onset_s * rate / block) : int((offset_s + TAIL_S) * rate / block) + 1].sum(1)
+        return bool(
+            confidence >= SURE and offset_s - onset_s >= SHORTEST_S and shares[sensor] > OWN_SHARE * shares.sum()
+        )
+
+    findings = stream(model, recording, measure)
+    own = [[each for each in findings.segments if each.sensor == row] for row in birds]
+    return Harvest(
+        Aligned(recording, tuple(round(shift_s * rate) for shift_s in findings.corrections_s)),
+        [np.reshape([(each.onset_s, each.offset_s) for each in calls], (-1, 2)) for calls in own],
+        [np.array([is_clean(c.sensor, c.onset_s, c.offset_s, c.confidence) for c in calls], bool) for calls in own],
+    )

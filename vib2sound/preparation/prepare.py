@@ -1,0 +1,81 @@
+"""Every recording's clean, lone calls, streamed into a dataset."""
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from vib2sound_data.clips import Clip
+from vib2sound_data.errors import InputError
+from vib2sound_data.splits import SplitRule, by_call, by_group
+
+from ..arguments import BAR
+from ..dataset_folder import write_dataset
+from ..markdown import markdown_table
+from .labelled import Labelled, Labeller, day_of
+
+REASONS = ("overlapping", "doubtful or noisy", "unusable sensor")
+MOST_BACKGROUNDS = 40  # of a recording, and about one for every two calls
+
+
+def prepare(labeller: Labeller, split: str, output: Path) -> bool:
+    """Return whether every recording could be read. Those that could not are listed, and the rest are used."""
+    birds: set[str] = set()
+    readable = []
+    for files in labeller.recordings:  # faults in headers and annotations show now, and not after hours
+        try:
+            birds.update(labeller.open(files)[0].birds)
+            readable.append(files)
+        except InputError as error:
+            if len(labeller.recordings) == 1:
+                raise
+            print(f"error: {error}", file=sys.stderr)
+    if not readable:
+        raise InputError("none of the recordings can be used")
+    names = birds if split == "bird" else {day_of(files) for files in readable}
+    rule: SplitRule = by_call() if split == "call" else by_group(split, names)
+    left_out: dict[str, Counter[str]] = defaultdict(Counter)
+    failed = len(labeller.recordings) - len(readable)
+    if not labeller.annotations:
+        labeller.model  # noqa: B018 (a model that does not load is no fault of a recording)
+
+    def clips() -> Iterator[Clip]:
+        nonlocal failed
+        for files in tqdm(readable, bar_format=BAR, leave=False, disable=None):
+            try:
+                yield from _clips(labeller(files, output.resolve().name), left_out, not labeller.annotations)
+            except InputError as error:
+                tqdm.write(f"error: {error}", sys.stderr)
+                failed += 1
+
+    labels = "taken from annotations" if labeller.annotations else "model-labelled"
+    origin = (
+        f"Cut from {len(readable)} recording(s) by `vib2sound prepare`, and split by {split}. The calls are {labels}."
+    )
+    print(write_dataset(clips(), output, origin, rule))
+    print("\nCalls left out:\n")
+    print(
+        markdown_table(["Bird", *REASONS], ([bird, *map(own.__getitem__, REASONS)] for bird, own in left_out.items()))
+    )
+    if failed:
+        print(f"\n{failed} of {len(labeller.recordings)} recordings could not be used", file=sys.stderr)
+    return not failed
+
+
+def _clips(labelled: Labelled, left_out: dict[str, Counter[str]], every_bird: bool) -> Iterator[Clip]:
+    cutter, kept = labelled.cutter, 0
+    for row, (alone, trusted) in enumerate(zip(cutter.alone, labelled.trusted, strict=True)):
+        if not (every_bird or labelled.annotated[row]):
+            continue
+        counts = left_out[cutter.birds[row]]
+        counts.update(dict(zip(REASONS, (int((~alone).sum()), int((alone & ~trusted).sum())), strict=False)))
+        for number in np.flatnonzero(alone & trusted).tolist():
+            if clip := cutter.call(row, number):
+                kept += 1
+                yield clip
+            else:
+                counts[REASONS[-1]] += 1
+    yield from cutter.backgrounds(min(kept // 2, MOST_BACKGROUNDS))

@@ -1,0 +1,1 @@
+"""Models, datasets and the web page on the Hugging Face Hub."""

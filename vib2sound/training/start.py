@@ -1,0 +1,65 @@
+"""What a run starts from: a network, and the clips to train it on."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+from datasets import DatasetDict
+from huggingface_hub.errors import StrictDataclassError
+
+from modeling_vib2sound import ARCHITECTURES, SeparationConfig, SeparationModel
+from vib2sound_data.errors import InputError
+from vib2sound_data.pool import ClipPool, TooFewBirdsError
+from vib2sound_data.signals import DRIFT_HZ, resample, rms
+
+from ..models import load_model
+from .settings import Settings
+
+AUDIBLE = 0.5  # a model must hear this share of the calls' amplitude
+
+
+def clip_pool(settings: Settings, sets: Sequence[DatasetDict], split: str, config: SeparationConfig) -> ClipPool:
+    weights = [weight for each, weight in zip(sets, settings.dataset_weights, strict=True) if split in each]
+    drift_hz = DRIFT_HZ * config.sensor_cutoff_hz / SeparationConfig.sensor_cutoff_hz
+    try:
+        return ClipPool([each[split] for each in sets if split in each], weights, drift_hz)
+    except TooFewBirdsError as error:
+        raise TooFewBirdsError(f"{', '.join(settings.dataset)}: {error}") from None
+
+
+def first_model(settings: Settings, sets: Sequence[DatasetDict]) -> SeparationModel:
+    """The network to fine-tune, or a new one that takes its number of microphones from the data."""
+    pool = clip_pool(settings, sets, "train", SeparationConfig())
+    try:
+        model = _new_model(settings, pool) if settings.architecture else _loaded_model(settings)
+    except (StrictDataclassError, RuntimeError) as error:
+        raise InputError(f"--config does not fit the model: {str(error).splitlines()[-1].strip()}") from error
+    rate = model.config.sample_rate
+    kept = [rms(resample(clip.microphones, clip.sample_rate, rate)) / rms(clip.microphones) for clip in pool.samples()]
+    if np.median(kept) < AUDIBLE:
+        raise InputError(
+            f"{', '.join(settings.dataset)}: its calls lie above the {rate / 2:g} Hz that the model hears; "
+            "train from scratch, with sample_rate and the bands in --config (see docs/training.md)"
+        )
+    return model
+
+
+def _new_model(settings: Settings, pool: ClipPool) -> SeparationModel:
+    architecture = ARCHITECTURES[str(settings.architecture)]
+    config = architecture.model_class.config_class(**architecture.preset)
+    recorded = config.num_microphones and min(pool.arrays())
+    return architecture(**({"num_microphones": recorded} if recorded else {}) | _changes(settings, config))
+
+
+def _loaded_model(settings: Settings) -> SeparationModel:
+    start = load_model(settings.init_from)
+    model = type(start)(type(start.config)(**start.config.own_settings() | _changes(settings, start.config)))
+    model.load_state_dict(start.state_dict())
+    return model
+
+
+def _changes(settings: Settings, config: SeparationConfig) -> dict[str, Any]:
+    if unknown := sorted(set(settings.config) - {field.name for field in fields(config)}):
+        raise InputError(f"--config names {', '.join(unknown)}, which the model does not have")
+    return settings.config

@@ -1,0 +1,65 @@
+"""Pushing a run's checkpoints as it goes. No failure here ends the run, and the folder on disk is never touched."""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+from threading import Thread
+
+from tqdm import tqdm
+
+from vib2sound_data.errors import InputError
+
+from ..sharing.export import export_model
+from ..sharing.repository import Repository
+
+PAUSE_S = 300  # between uploads, since the Hub limits commits
+
+
+class Uploader:
+    def __init__(self, folder: Path, name: str | None, public: bool) -> None:
+        self._folder = folder
+        self._repository = Repository(name or folder.resolve().name, "model", public)
+        self._thread: Thread | None = None
+        self._next_s, self._failed = 0.0, False
+
+    def offer(self, step: int) -> None:
+        """Upload the checkpoint in the background, unless one is under way or was just made."""
+        if time.monotonic() >= self._next_s and not (self._thread and self._thread.is_alive()):
+            self._start(step)
+
+    def finish(self, step: int) -> None:
+        self._wait()
+        self._start(step)
+        self._wait()
+        if self._failed:
+            print(f"Try again with: vib2sound publish {self._folder} {self._repository.name}", file=sys.stderr)
+        else:
+            print(f"It is also at {self._repository.url}")
+
+    def _wait(self) -> None:
+        if self._thread:
+            self._thread.join()
+
+    def _start(self, step: int) -> None:
+        self._next_s = time.monotonic() + PAUSE_S
+        try:  # copied now, since the next checkpoint may come during the upload
+            copy = tempfile.TemporaryDirectory()
+            export_model(self._folder, self._repository.name, Path(copy.name))
+        except (InputError, OSError) as error:
+            self._warn(error)
+            return
+        self._thread = Thread(target=self._upload, args=(copy, step), daemon=True)
+        self._thread.start()
+
+    def _upload(self, copy: tempfile.TemporaryDirectory, step: int) -> None:
+        try:
+            with copy as folder:
+                self._repository.upload(Path(folder), f"Step {step}")
+            self._failed = False
+        except InputError as error:
+            self._warn(error)
+
+    def _warn(self, error: Exception) -> None:
+        self._failed = True
+        tqdm.write(f"warning: {error}; the checkpoint is safe in {self._folder}", sys.stderr)
