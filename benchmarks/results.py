@@ -15,6 +15,7 @@ from pathlib import Path
 from common import TRAIN, command
 
 WITH_AN_ARRAY = {"vib2sound", "audio-only", "tf-gridnet", "tf-gridnet-small"}
+NARROW = {"conv_channels": 16, "conv_output_channels": 2, "lstm_size": 128, "dense_size": 256}
 SIX = ["compact", "vib2sound", "vib2sound-single", "audio-only", "audio-only-single", "tf-gridnet"]
 
 
@@ -24,13 +25,17 @@ def main() -> None:
     parser.add_argument("--minutes", required=True, help="for each architecture")
     parser.add_argument("--architectures", nargs="+", default=SIX)
     parser.add_argument("--microphones", type=int, default=5)
+    parser.add_argument(
+        "--narrow", action="store_true", help="shrink the paper's networks, so that a CPU gets somewhere"
+    )
     parser.add_argument("--at-once", type=int, default=1, help="runs that share the machine")
     parser.add_argument("-o", "--output", type=Path, default=Path("runs/results"))
     args, for_training = parser.parse_known_args()
 
     def train(name: str) -> Path:
-        config = json.dumps({"num_microphones": args.microphones} if name in WITH_AN_ARRAY else {})
-        options = ["--architecture", name, "--config", config, "--max_minutes", args.minutes, *for_training]
+        config = {"num_microphones": args.microphones} if name in WITH_AN_ARRAY else {}
+        config |= NARROW if args.narrow and name.startswith(("vib2sound", "audio-only")) else {}
+        options = ["--architecture", name, "--config", json.dumps(config), "--max_minutes", args.minutes, *for_training]
         subprocess.run([sys.executable, TRAIN, *options, "--output_dir", args.output / name], check=True)
         return args.output / name
 

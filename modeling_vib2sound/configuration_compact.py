@@ -7,7 +7,7 @@ class CompactConfig(SeparationConfig):
     model_type = "vib2sound-compact"
 
     n_fft: int = 512
-    hop_length: int = 256
+    hop_length: int = 128
     band_hz: float = 8400.0  # the stages see up to here
     pitch_low_hz: float = 380.0  # the band in which the sensor carries the pitch
     pitch_high_hz: float = 1800.0

@@ -14,8 +14,8 @@ from .configuration_compact import CompactConfig
 from .spectral import analytic_band, condition_sensors, level, num_frames, power, stft
 
 NUM_CUES = 11
-STUCK_MARGIN_FRAMES = 3  # the jump to or from a stuck value rings for this long
-COHERENCE_FRAMES = 5
+STUCK_MARGIN_FRAMES = 5  # the jump to or from a stuck value rings for this long
+COHERENCE_FRAMES = 7
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ class Projection(nn.Module):
         self.bias = nn.Parameter(torch.zeros(heads, 1, config.stft_bins, channels))
 
     def forward(self, features: Tensor) -> Tensor:
-        heads = self.activation(self.linear(features).unflatten(3, (len(self.gain), -1)).movedim(3, 1))
+        heads = self.activation(self.linear(features).unflatten(3, (len(self.gain), -1)).movedim(3, 1).contiguous())
         return functional.layer_norm(heads, heads.shape[-2:]) * self.gain + self.bias
 
 

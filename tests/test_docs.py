@@ -7,12 +7,15 @@ from pathlib import Path
 import pytest
 
 from vib2sound.cli import main
+from vib2sound.training import main as train
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "data/README.md", ROOT / "vib2sound/checkpoint/README.md", *ROOT.glob("docs/*.md")]
 
 
-@pytest.mark.parametrize("page", ["README.md", "data/README.md", "docs/separating.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "data/README.md", "docs/separating.md", "docs/your-own-rig.md", "docs/evaluating.md"]
+)
 def test_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for language, code in re.findall(r"```(sh|python)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL):
@@ -20,7 +23,8 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys):
             exec(code, {})
         else:
             for line in code.splitlines():
-                main(shlex.split(line, comments=True)[1:])
+                program, *arguments = shlex.split(line.removeprefix("python "), comments=True)
+                {"vib2sound": main, "train.py": train}[program](arguments)
         assert capsys.readouterr().out
 
 

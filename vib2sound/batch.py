@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
 
 import torch
 from accelerate import PartialState
@@ -20,6 +19,7 @@ from vib2sound_data.segments import COLUMNS, as_text
 
 from .arguments import BAR
 from .outputs import SEGMENTS
+from .run_record import summary
 from .separate import FileSeparator, Options
 from .separator import Separator
 from .staging import staged
@@ -67,7 +67,7 @@ def _separate_each(
                 for warning in record["warnings"]:
                     bar.write(f"warning: {files.paths[0]}: {warning}", sys.stderr)
                 if worked or len(recordings) == 1:
-                    bar.write(f"{files.paths[0]}: {_summary(record)} {'->' if worked else 'are already in'} {folder}")
+                    bar.write(f"{files.paths[0]}: {summary(record)} {'->' if worked else 'are already in'} {folder}")
             except InputError as error:
                 bar.write(f"error: {error}", sys.stderr)
             except OSError as error:
@@ -84,14 +84,6 @@ def _size(files: RecordingFiles) -> int:
     with suppress(OSError):  # it is reported when its turn comes
         return sum(path.stat().st_size for path in files.all_paths)
     return 0
-
-
-def _summary(record: dict[str, Any]) -> str:
-    moved_s = max(record["sensor_corrections_s"], key=abs)
-    moved = (
-        f" (sensors {abs(moved_s) * 1000:.0f} ms {'late' if moved_s > 0 else 'early'}: corrected)" if moved_s else ""
-    )
-    return f"{record['calls']} calls of {len(record['settings']['birds'])} birds{moved}"
 
 
 def _write_batch_table(names: Sequence[Path], output: Path) -> None:

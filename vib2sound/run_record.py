@@ -21,6 +21,12 @@ def write_record(folder: Path, record: dict[str, Any]) -> None:
     (folder / RUN).write_text(json.dumps({"program": "vib2sound", "format": FORMAT} | record, indent=2) + "\n")
 
 
+def summary(record: dict[str, Any]) -> str:
+    moved_s = max(record["sensor_corrections_s"], key=abs)
+    moved = f" (sensors {abs(moved_s) * 1000:.0f} ms {'late' if moved_s > 0 else 'early'}: corrected)"
+    return f"{record['calls']} calls of {len(record['settings']['birds'])} birds{moved if moved_s else ''}"
+
+
 def recorded_files(folder: Path) -> set[Path]:
     """The files that the record lists. One that would lie outside the folder is not believed."""
     names = [Path(name) for names in read_record(folder).get("outputs", {}).values() for name in names]

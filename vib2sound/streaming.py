@@ -6,8 +6,6 @@ it, so the result is the same wherever the chunks are cut.
 
 import bisect
 import itertools
-import math
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -22,6 +20,7 @@ from vib2sound_data.segments import Segment
 from vib2sound_data.sensor_health import stuck_frames, stuck_warnings
 
 from .detection import CallFinder
+from .grid import Grid
 from .planning import Window, plan_windows
 from .reference import Hearing, check_hearing, reference_warnings
 from .voices import UNNAMED, VoiceOrder
@@ -65,25 +64,22 @@ def stream(model: SeparationModel, recording: RecordingReader, receive: Receiver
 
 
 class _Run:
-    """One model on one recording. Places count the scout's frames, which fall at the same times at any rate."""
+    """One model on one recording. Places are counted in the scout's frames."""
 
     def __init__(self, model: SeparationModel, aligned: Aligned, spread: Map) -> None:
         self.model, self.aligned, self.recording = model, aligned, aligned.recording
         self.spread = spread
         self.rate, self.birds = self.recording.sample_rate, len(self.recording.birds)
-        self.hop = model.config.scout_hop(self.rate)
-        self.frames = math.ceil(self.recording.length / self.hop)
+        self.grid = Grid(model.config.scout_hop(self.rate), self.recording.length)
+        self.hop, self.frames = self.grid.hop, self.grid.frames
         self.voices = VoiceOrder() if model.config.num_voices else None
-
-    def sample(self, frame: int) -> int:
-        return min(int(frame * self.hop), self.recording.length)
 
     def chunks(self, values: int) -> list[tuple[int, int]]:
         size = max(int(values / (self.recording.num_microphones + self.birds) / self.hop), 8 * SCOUT_CONTEXT)
         return [(start, min(start + size, self.frames)) for start in range(0, self.frames, size)]
 
     def read(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        return self.aligned.read(self.sample(start), self.sample(stop))
+        return self.aligned.read(self.grid.sample(start), self.grid.sample(stop))
 
     def plan(self) -> tuple[list[Window], list[str]]:
         longest = round(self.model.config.window_s * self.rate / self.hop)
@@ -94,7 +90,7 @@ class _Run:
             start, stop = chunk
             first, last = max(start - SCOUT_CONTEXT, 0), min(stop + SCOUT_CONTEXT, self.frames)
             microphones, sensors = self.read(first, last)
-            centres = (np.arange(first, last) * self.hop).astype(int) - self.sample(first)
+            centres = (np.arange(first, last) * self.hop).astype(int) - self.grid.sample(first)
             inside = slice(start - first, stop - first)
             stuck[:, start:stop] = stuck_frames(sensors, centres)[:, inside]
             if self.frames > longest:  # a single window is not worth scouting
@@ -121,13 +117,15 @@ class _Run:
         sources, calling = np.zeros_like(sensors, order="C"), np.zeros((self.birds, (last - first) * STEPS), np.float32)
 
         def samples(start: int, stop: int) -> slice:
-            return slice(self.sample(start) - self.sample(first), self.sample(stop) - self.sample(first))
+            return slice(
+                self.grid.sample(start) - self.grid.sample(first), self.grid.sample(stop) - self.grid.sample(first)
+            )
 
         def steps(start: int, stop: int) -> slice:
             return slice((start - first) * STEPS, (stop - first) * STEPS)
 
         def run(batch: list[int]) -> Iterator[tuple[int, tuple[np.ndarray, np.ndarray]]]:
-            length, frames = self._size(windows[batch[0]])
+            length, frames = self.grid.size(windows[batch[0]])
             heard = np.empty((len(batch), len(microphones), length), np.float32)
             felt = np.zeros((len(batch), windows[batch[0]].birds.sum(), length), np.float32)  # zeros: a stuck sensor
             for row, window in enumerate(windows[number] for number in batch):
@@ -139,10 +137,11 @@ class _Run:
                 batch, zip(*separate_windows(self.model, heard, felt, self.rate, moments), strict=True), strict=True
             )
 
-        results = dict(itertools.chain.from_iterable(self.spread(run, self._batches(windows, touching))))
+        most = TRACKS_PER_BATCH.get(self.model.device.type, TRACKS_PER_BATCH["cpu"])
+        results = dict(itertools.chain.from_iterable(self.spread(run, self.grid.batches(windows, touching, most))))
         for number in touching:
             window, (tracks, probabilities) = windows[number], results.pop(number)
-            span, fades = samples(window.start, window.stop), self._fades(windows, number)
+            span, fades = samples(window.start, window.stop), self.grid.fades(windows, number)
             tracks, rows = tracks[:, : len(fades)] * fades, slice(window.birds.sum())
             order = self.voices.of(number, tracks, sources[:, span]) if self.voices else rows
             sources[window.birds, span] += tracks[order]
@@ -152,42 +151,3 @@ class _Run:
             )
         span = samples(start, stop)
         return microphones[0, span], sensors[:, span], sources[:, span], calling[:, steps(start, stop)]
-
-    def _size(self, window: Window) -> tuple[int, int]:
-        """The samples that the network is given, which may be one more than the window covers, and the frames."""
-        frames = window.stop - window.start
-        return min(math.ceil(frames * self.hop), self.recording.length - self.sample(window.start)), frames
-
-    def _batches(self, windows: list[Window], numbers: range) -> list[list[int]]:
-        """Windows of one size, as many as the device is fastest with. Those with the most birds come first."""
-        most = TRACKS_PER_BATCH.get(self.model.device.type, TRACKS_PER_BATCH["cpu"])
-        by_size: dict[tuple[int, int], list[int]] = defaultdict(list)
-        for number in sorted(numbers, key=lambda number: -windows[number].birds.sum()):
-            by_size[self._size(windows[number])].append(number)
-        batches = []
-        for _, alike in sorted(by_size.items(), reverse=True):  # the small batches last, to fill the cores evenly
-            tracks = most
-            for number in alike:
-                if tracks >= most:
-                    batches.append([number])
-                    tracks = 0
-                else:
-                    batches[-1].append(number)
-                tracks += windows[number].birds.sum()
-        return batches
-
-    def _fades(self, windows: list[Window], number: int) -> np.ndarray:
-        """A window's weights: cross-fades with its neighbours, and a brief fade into what was skipped."""
-        window = windows[number]
-        start, stop = self.sample(window.start), self.sample(window.stop)
-        shared_before = self.sample(windows[number - 1].stop) - start if number else 0
-        shared_after = stop - self.sample(windows[number + 1].start) if number + 1 < len(windows) else 0
-        fades = np.ones(stop - start, np.float32)
-        for edge, inside, shared in [
-            (fades, window.start > 0, shared_before),
-            (fades[::-1], window.stop < self.frames, shared_after),
-        ]:
-            if inside:
-                size = shared if shared > 0 else int(self.hop / 2)
-                edge[:size] *= np.sin((np.arange(size, dtype=np.float32) + 0.5) * (np.pi / 2 / size))[: len(fades)] ** 2
-        return fades

@@ -83,6 +83,10 @@ class Aligned:
     def measured(cls, recording: RecordingReader) -> Self:
         return cls(recording, corrections(measure_lags(recording), recording.sample_rate))
 
+    @classmethod
+    def moved(cls, recording: RecordingReader, shifts_s: list[float]) -> Self:
+        return cls(recording, tuple(round(shift_s * recording.sample_rate) for shift_s in shifts_s))
+
     def read(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         if not any(self.shifts):
             return self.recording.read(start, stop)

@@ -23,6 +23,7 @@ COLOUR_HZ = (0, 500, 1000, 2000, 3000, 4500, 6500, 9000, 12000)
 class SceneMixer(Mixer):
     longest_s: float = 0.38
     pitch_ratio: float = 1.0  # how much higher the species is than a zebra finch; made-up sounds and colours follow it
+    variety: float = 1.0  # how far voices are changed into other birds', and how often the array is another
     batch_size: int = 16  # this many mixtures in a row share a shape, so that a batch needs no padding
 
     @cached_property
@@ -33,8 +34,9 @@ class SceneMixer(Mixer):
         shape_rng = np.random.default_rng([self.seed, 0, index // self.batch_size])
         length = round(_pick(DURATIONS, shape_rng) * self.longest_s * self.sample_rate)
         rng = np.random.default_rng([self.seed, 1, index])
-        arena = Arena.draw(_pick(MICROPHONES, shape_rng) or self._recorded, rng)
-        scene = _Scene(arena, length, self.sample_rate / self.pitch_ratio, rng)
+        microphones = _pick(MICROPHONES, shape_rng) if shape_rng.random() < self.variety else 0
+        arena = Arena.draw(microphones or self._recorded, rng)
+        scene = _Scene(arena, length, self.sample_rate / self.pitch_ratio, self.variety, rng)
 
         callers = self.pool.draw_calls(_pick(CALLERS, rng), rng, same_rig=rng.random() < 0.4)
         scene.add_callers([clip.slowed(self.pitch_ratio) for clip in callers])
@@ -64,6 +66,7 @@ class _Scene:
     arena: Arena
     length: int
     rate: float
+    variety: float
     rng: np.random.Generator
     birds: list[_Bird] = field(default_factory=list)
 
@@ -132,7 +135,7 @@ class _Scene:
         sensors, sources, calling = (
             np.stack([getattr(bird, name) for bird in self.birds]) for name in ("sensor", "source", "calling")
         )
-        if rng.random() < 0.12 and self.rate > 16000:  # a recording made at 16 kHz
+        if rng.random() < 0.12 * self.variety and self.rate > 16000:  # a recording made at 16 kHz
             microphones, sensors, sources = (
                 self._band_limited(each, 16000) for each in (microphones, sensors, sources)
             )
@@ -152,14 +155,14 @@ class _Scene:
             clip,
             microphones=clip.microphones[order[: count if count <= len(order) else 1]],
             idle_accelerometers=None if idle is None else idle[rng.integers(len(idle))][None],
-        ).at_rate(self.rate, speed=rng.uniform(0.83, 1.2))
+        ).at_rate(self.rate, speed=rng.uniform(0.83, 1.2) ** self.variety)
         tilt_db = rng.uniform(-8, 1) * np.array([0, 0, 0, 0, 0, 0, 0.5, 1.5, 2.5])
-        colour_db = tilt_db + rng.normal(0, 3, len(COLOUR_HZ))
+        colour_db = self.variety * (tilt_db + rng.normal(0, 3, len(COLOUR_HZ)))
         clip = replace(clip, microphones=equalize(clip.microphones, self.rate, COLOUR_HZ, colour_db))
         if clip.accelerometer is not None:
-            colour_db = rng.normal(0, [3, 3, 3, 3, 2, 1, 1, 1, 1])
+            colour_db = self.variety * rng.normal(0, [3, 3, 3, 3, 2, 1, 1, 1, 1])
             felt = equalize(clip.accelerometer, self.rate, COLOUR_HZ, colour_db)
-            lag = round(rng.uniform(-0.001, 0.003) * self.rate)
+            lag = round(rng.uniform(-0.001, 0.003) * self.variety * self.rate)
             clip = replace(clip, accelerometer=place(felt, lag, clip.length))
         return complete(clip, self.arena, rng)
 

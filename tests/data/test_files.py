@@ -104,6 +104,21 @@ def test_birdpark_files_name_their_own_channels(names):
     assert opened("day.h5", microphones="Mic2").map == ChannelMap((1,), (2,))
 
 
+@pytest.mark.parametrize("kind", ["link", "storage"])
+def test_hdf5_cannot_point_at_other_files(kind):
+    with h5py.File("other.h5", "w") as other:
+        other["signals"] = np.ones((1, 100))
+    with h5py.File("day.h5", "w") as file:
+        file.create_group("recInfo").attrs.update(sampleRate_Hz=RATE, daqChNames=["Mic1"], radioChNames=["red"])
+        file["radioSignals"] = np.ones((1, 100))
+        if kind == "link":
+            file["daqSignals"] = h5py.ExternalLink("other.h5", "signals")
+        else:
+            file.create_dataset("daqSignals", (1, 100), np.uint8, external=[("other.h5", 0, 100)])
+    with pytest.raises(InputError, match="only links to its signals"):
+        Channels(find_recordings([Path("day.h5")])[0])
+
+
 def test_other_hdf5_files_get_a_message():
     with h5py.File("day.h5", "w") as file:
         file["table"] = [1]

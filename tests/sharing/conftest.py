@@ -62,6 +62,10 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply({})
         if path == "/api/validate-yaml":
             return self.reply({})
+        if path in ("/api/whoami-v2", "/api/repos/create") and self.headers.get("Authorization") != f"Bearer {TOKEN}":
+            return self.reply({"error": "Invalid credentials"}, 401)
+        if path == "/api/whoami-v2":
+            return self.reply({"name": "lab"})
         if path == "/api/repos/create":
             return self.create(json.loads(self.body))
         found = re.fullmatch(rf"/api/(?P<kind>\w+)s/{REPO}(/(?P<action>[\w-]+)/[^/]+/?(?P<rest>.*))?", path)
@@ -86,9 +90,7 @@ class Handler(BaseHTTPRequestHandler):
             self.wfile.write(data)
 
     def create(self, asked):
-        if self.headers.get("Authorization") != f"Bearer {TOKEN}":
-            return self.reply({"error": "Invalid credentials"}, 401)
-        kind, name = asked.get("type") or "model", f"{asked.get('organization') or 'lab'}/{asked['name']}"
+        kind, name = asked.get("type") or "model", f"{asked['organization']}/{asked['name']}"
         exists = (kind, name) in self.server.repos
         if not exists:
             self.server.add(kind, name, private=asked.get("private") or asked.get("visibility") == "private")

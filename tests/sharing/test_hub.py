@@ -80,7 +80,7 @@ def test_refused_uploads_cost_neither_the_run_nor_the_checkpoint(hub, clip_folde
     assert "model.safetensors" in hub.repos["model", "lab/finches"].files
 
 
-@pytest.mark.parametrize(("token", "message"), [("", "no Hugging Face token"), ("hf_wrong", "Invalid credentials")])
+@pytest.mark.parametrize(("token", "message"), [("", "no Hugging Face token"), ("hf_wrong", "does not take the token")])
 def test_a_bad_token_fails_before_training(hub, clip_folder, tmp_path, token, message):
     run = tune(hub, clip_folder, tmp_path / "tuned", token=token)
     assert run.returncode == 1

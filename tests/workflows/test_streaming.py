@@ -62,15 +62,13 @@ def test_windows_and_chunks_join_without_a_seam(length, monkeypatch):
 
 @pytest.mark.parametrize("architecture", ["audio-only-single"])
 def test_a_voice_stays_in_its_track_across_windows_and_chunks(tiny_model, monkeypatch):
-    rng = np.random.default_rng(0)
-
     def shuffle_the_microphones(microphones, accelerometers):
-        voices = torch.stack([each[rng.permutation(2)] for each in microphones])
+        voices = torch.stack([each[each[:, 0].argsort()] for each in microphones])
         return SeparationOutput(sources=voices, calling=torch.ones(len(voices), 2, 1))
 
     monkeypatch.setattr(streaming, "CHUNK_VALUES", 1)
     tiny_model.forward = shuffle_the_microphones
-    noise = rng.normal(size=(2, 5 * RATE)).astype(np.float32)
+    noise = np.random.default_rng(0).normal(size=(2, 5 * RATE)).astype(np.float32)
     tracks = Separator(tiny_model)(noise, noise[:1], RATE).sources
     assert min(np.abs(tracks - noise).max(), np.abs(tracks[::-1] - noise).max()) < 1e-5
 

@@ -48,7 +48,8 @@ def _on_mixtures(args: Namespace) -> str:
 
 
 def _on_recordings(args: Namespace) -> str:
-    from ..evaluation.pitch import PitchTracker, pitch_test
+    from ..evaluation.pitch import pitch_test
+    from ..evaluation.pitch_tracking import PitchTracker
     from ..evaluation.segments import evaluate_segments
     from ..preparation.labelled import Labeller
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,6 @@ from vib2sound_data.clips import Clip
 from vib2sound_data.errors import InputError, naming
 from vib2sound_data.mixing import mix_pair
 from vib2sound_data.segments import overlaps
-from vib2sound_data.signals import equalize, remove_drift
 
 from ..arguments import BAR
 from ..markdown import markdown_table
@@ -23,38 +21,14 @@ from ..preparation.labelled import Labelled, Labeller
 from ..separator import Separator
 from ..staging import staged
 from .figures import draw_pitches
+from .pitch_tracking import PitchTracker
 
 FORMAT = 1
-STEP_S = 0.002
-HARMONIC = 0.6  # the share of a call's frames that must have a pitch on its own sensor, which no overlap disturbs
 AROUND_S = 0.12  # what the model is given on either side of a call
 MOST_SUMS = 500
 SETS = ("clean", "overlapping", "separated")
 HEADINGS = ["Overlaps", "Calls", "Count", "With a pitch", "Median (Hz)", "KS distance", "p", "Mean error (Hz)"]
 NATURAL, SUMS = "natural overlaps", "sums of lone calls"
-
-
-@dataclass(frozen=True)
-class PitchTracker:
-    low_hz: float
-    high_hz: float
-
-    def contour(self, sound: np.ndarray, rate: float) -> np.ndarray:
-        """Praat's pitch in each frame; 0 where it finds none."""
-        import parselmouth
-
-        if len(sound) / rate <= 3 / self.low_hz + STEP_S:  # Praat needs three periods
-            return np.zeros(1)
-        call = parselmouth.Sound(remove_drift(sound, rate, self.low_hz / 2).astype(np.float64), rate)
-        return call.to_pitch(STEP_S, self.low_hz, self.high_hz).selected_array["frequency"]
-
-    def mean(self, sound: np.ndarray, rate: float) -> float:
-        contour = self.contour(sound, rate)
-        return float(contour[contour > 0].mean()) if contour.any() else np.nan
-
-    def is_harmonic(self, sensor: np.ndarray, rate: float) -> bool:
-        felt = equalize(remove_drift(sensor, rate), rate, (self.high_hz, 1.5 * self.high_hz), (0, -40))
-        return bool(np.mean(self.contour(felt, rate) > 0) >= HARMONIC)
 
 
 def pitch_test(

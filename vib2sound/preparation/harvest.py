@@ -46,7 +46,7 @@ def harvest(model: SeparationModel, recording: RecordingReader) -> Harvest:
     findings = stream(model, recording, measure)
     own = [[each for each in findings.segments if each.sensor == row] for row in birds]
     return Harvest(
-        Aligned(recording, tuple(round(shift_s * rate) for shift_s in findings.corrections_s)),
+        Aligned.moved(recording, findings.corrections_s),
         [np.reshape([(each.onset_s, each.offset_s) for each in calls], (-1, 2)) for calls in own],
         [np.array([is_clean(c.sensor, c.onset_s, c.offset_s, c.confidence) for c in calls], bool) for calls in own],
     )

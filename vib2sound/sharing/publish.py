@@ -53,10 +53,9 @@ class Publication:
         return f"The {self.kind} is in {folder}; nothing was uploaded"
 
     def upload(self, public: bool) -> str:
-        with tempfile.TemporaryDirectory() as checked, tempfile.TemporaryDirectory() as final:
-            if self.kind != "dataset":  # a source that does not load must leave no empty repository behind
-                self.write(Path(checked), self.name)
-            repository = Repository(self.name, self.kind, public)
-            self.write(Path(final), repository.name)
-            repository.upload(Path(final), f"Upload with Vib2Sound {__version__}")
-        return f"The {self.kind} is at {repository.url} ({'private' if repository.private else 'public'})"
+        repository = Repository(self.name, self.kind, public)
+        with tempfile.TemporaryDirectory() as folder:
+            self.write(Path(folder), repository.name)  # first, so that a bad source leaves no empty repository
+            address = repository.create()
+            repository.upload(Path(folder), f"Upload with Vib2Sound {__version__}")
+        return f"The {self.kind} is at {address}"

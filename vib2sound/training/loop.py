@@ -19,7 +19,7 @@ from ..models import quieten_transformers
 from . import validation
 from .batches import Batch, fixed_batches, training_batches
 from .checkpoints import read_checkpoint, save_checkpoint
-from .recipes import RECIPES
+from .recipes import recipe_for
 from .settings import Settings
 from .start import clip_pool, first_model
 from .uploads import Uploader
@@ -52,7 +52,7 @@ class _Run:
         self.sets = [load_clips(source) for source in settings.dataset]
         set_seed(settings.seed)
         self.network = first_model(settings, self.sets).train()
-        self.recipe = RECIPES[self.network.config.model_type]
+        self.recipe = recipe_for(self.network.config, settings.variety)
         self.model, *self.optimizers = accelerator.prepare(self.network, *self.recipe.optimizers(self.network))
         self.step, self.seconds, self.history = 0, 0.0, validation.History()
         if state:

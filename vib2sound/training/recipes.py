@@ -6,7 +6,7 @@ from typing import Protocol
 import torch
 from torch import nn
 
-from modeling_vib2sound import CompactConfig, GridNetConfig, SeparationConfig, Vib2SoundConfig
+from modeling_vib2sound import CompactConfig, GridNetConfig, SeparationConfig
 from vib2sound_data.mixing import Mixer, PairMixer
 from vib2sound_data.pool import ClipPool
 from vib2sound_data.scenes import SceneMixer
@@ -40,9 +40,11 @@ class PaperRecipe:
         return 1.0
 
 
+@dataclass(frozen=True)
 class CompactRecipe:
     """Varied scenes, and Muon, which gets much further than AdamW in the few steps that a CPU affords."""
 
+    variety: float
     largest_gradient = 5.0
     warm_up_steps = 30
     decay_share = 0.7
@@ -50,7 +52,7 @@ class CompactRecipe:
     def mixer(self, pool: ClipPool, seed: int, config: SeparationConfig, batch_size: int) -> Mixer:
         assert isinstance(config, CompactConfig)
         pitch_ratio = config.band_hz / CompactConfig.band_hz
-        return SceneMixer(pool, seed, config.sample_rate, config.window_s, pitch_ratio, batch_size)
+        return SceneMixer(pool, seed, config.sample_rate, config.window_s, pitch_ratio, self.variety, batch_size)
 
     def optimizers(self, model: nn.Module) -> list[torch.optim.Optimizer]:
         matrices: list[nn.Parameter] = []
@@ -67,8 +69,7 @@ class CompactRecipe:
         return min((step + 1) / self.warm_up_steps, 1.0, (1 - progress) / self.decay_share)
 
 
-RECIPES: dict[str, Recipe] = {
-    CompactConfig.model_type: CompactRecipe(),
-    Vib2SoundConfig.model_type: PaperRecipe(),
-    GridNetConfig.model_type: PaperRecipe(largest_gradient=1.0),  # as in its own paper
-}
+def recipe_for(config: SeparationConfig, variety: float) -> Recipe:
+    if isinstance(config, CompactConfig):
+        return CompactRecipe(variety)
+    return PaperRecipe(largest_gradient=1.0) if isinstance(config, GridNetConfig) else PaperRecipe()

@@ -9,7 +9,7 @@ from typing import Any
 from ..arguments import Parser, count, positive, public_name, whole_number
 
 PAPER = {"batch_size": 4, "learning_rate": 0.001, "max_steps": 200_000, "eval_steps": 500}
-FINE_TUNING = {"batch_size": 8, "learning_rate": 0.001, "max_steps": 2_000, "eval_steps": 250}
+FINE_TUNING = {"batch_size": 8, "learning_rate": 0.003, "max_steps": 2_000, "eval_steps": 250}
 DEFAULTS = {
     "compact": {"batch_size": 8, "learning_rate": 0.004, "max_steps": 3_000, "eval_steps": 500},
     **dict.fromkeys(("vib2sound", "vib2sound-single", "audio-only", "audio-only-single"), PAPER),
@@ -23,6 +23,7 @@ DECIDE_WEIGHTS = (
     "dataset_weights",
     "batch_size",
     "learning_rate",
+    "variety",
     "seed",
 )
 
@@ -39,6 +40,7 @@ class Settings:
     max_minutes: float | None
     batch_size: int
     learning_rate: float
+    variety: float
     seed: int
     mixed_precision: str | None
     save_steps: int
@@ -83,6 +85,11 @@ def parse_settings(argv: Sequence[str] | None = None) -> Settings:
     add("--max_minutes", type=positive, help="a time budget instead; the learning rate follows it")
     add("--batch_size", type=count, help="per process; " + by_recipe("batch_size"))
     add("--learning_rate", type=positive, help=by_recipe("learning_rate"))
+    add(
+        "--variety",
+        type=float,
+        help="0 to 1: how much compact's mixtures vary voices and arrays; default: 1, or 0.3 to tune",
+    )
     add("--seed", type=whole_number, default=0)
     add("--mixed_precision", choices=["no", "bf16"], help="default: bf16 on a GPU that has it")
     add("--save_steps", type=count, default=200, help="steps between checkpoints; default: %(default)s")
@@ -98,12 +105,15 @@ def parse_settings(argv: Sequence[str] | None = None) -> Settings:
         parser.error(f"--config is {args.config!r}; need a JSON object")
     if args.dataset_weights and len(args.dataset_weights) != len(args.dataset):
         parser.error(f"got {len(args.dataset_weights)} weights for {len(args.dataset)} datasets; need one for each")
+    if not 0 <= (args.variety or 0) <= 1:
+        parser.error(f"--variety is {args.variety}; need 0 to 1")
     if (args.hub_model_id or args.public) and not args.push_to_hub:
         parser.error("--hub_model_id and --public need --push_to_hub")
     architecture = None if args.init_from else args.architecture or "compact"
     defaults: dict[str, Any] = {
         **(DEFAULTS[architecture] if architecture else FINE_TUNING),
         "architecture": architecture,
+        "variety": 1.0 if architecture else 0.3,  # tuning is for the lab's own birds and array, not for any
         "output_dir": Path("runs") / (architecture or "tuned"),
         "dataset_weights": [1.0] * len(args.dataset),
     }

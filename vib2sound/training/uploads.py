@@ -20,6 +20,7 @@ class Uploader:
     def __init__(self, folder: Path, name: str | None, public: bool) -> None:
         self._folder = folder
         self._repository = Repository(name or folder.resolve().name, "model", public)
+        self._address = self._repository.create()
         self._thread: Thread | None = None
         self._next_s, self._failed = 0.0, False
 
@@ -35,7 +36,7 @@ class Uploader:
         if self._failed:
             print(f"Try again with: vib2sound publish {self._folder} {self._repository.name}", file=sys.stderr)
         else:
-            print(f"It is also at {self._repository.url}")
+            print(f"It is also at {self._address}")
 
     def _wait(self) -> None:
         if self._thread:

@@ -55,8 +55,7 @@ class Result:
     def recording(self) -> Aligned:
         """The input, with its sensors where the model had them."""
         recording = FileRecording(Channels(self.request.files), self.request.channels, self.request.birds)
-        shifts = tuple(round(shift_s * recording.sample_rate) for shift_s in self.record["sensor_corrections_s"])
-        return Aligned(recording, shifts if len(shifts) == len(recording.birds) else ())
+        return Aligned.moved(recording, self.record["sensor_corrections_s"])
 
 
 @dataclass(frozen=True)

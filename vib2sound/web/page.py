@@ -193,7 +193,12 @@ class _Page:
             raise InputError("Upload a recording, and tick the channels that are accelerometers")
         channels = ChannelChoice(microphones, ",".join(f"{number}-{number}" for number in sorted(sensors)), reference)
         return self._run(
-            Request(Path(upload.files.label).name, upload.files, channels, name_list(birds) if birds.strip() else None),
+            Request(
+                Path(upload.files.label).name.rstrip("*"),
+                upload.files,
+                channels,
+                name_list(birds) if birds.strip() else None,
+            ),
             model,
         )
 

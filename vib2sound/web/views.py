@@ -10,6 +10,7 @@ from modeling_vib2sound.losses import in_best_order, si_sdr_improvement
 from vib2sound_data.files.sound_file import SoundFile
 from vib2sound_data.segments import read_segments
 
+from .. import run_record
 from ..inspection.report import KINDS
 from ..outputs import RESIDUAL, SEGMENTS, track_files
 from ..spectrograms import sensor_top, spectrogram
@@ -38,14 +39,8 @@ def channels(upload: Upload) -> str:
 
 def summary(result: Result, model: str) -> str:
     overlapping = sum(each.overlap for each in result.segments)
-    facts = (
-        f"{len(result.segments)} calls in {result.duration_s:.1f} s, {overlapping} of them overlapping. Model: {model}."
-    )
+    facts = f"{run_record.summary(result.record)} in {result.duration_s:.1f} s; {overlapping} overlap. Model: {model}."
     notes = [f"Warning: {warning}." for warning in result.record["warnings"]]
-    if moved_s := max(result.record["sensor_corrections_s"], key=abs):
-        notes.append(
-            f"The sensors were {abs(moved_s) * 1000:.0f} ms out of step with the microphones; that is corrected."
-        )
     if result.request.truth:
         notes.append(_score(result, result.request.truth))
     return panels.heading(result.request.title) + "".join(map(panels.sentence, [facts, *notes]))

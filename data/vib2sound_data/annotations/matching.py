@@ -141,8 +141,9 @@ def _sensor(mark: Mark, rest_of_name: str, rows: dict[str, int], recording: File
         return recording.map.accelerometers.index(mark.channel - 1)
     if len(rows) == 1:
         return 0
+    labelled = f" with {mark.labels[-1]!r}" if mark.labels else ""
     raise InputError(
-        f"{mark.place}: does not say which bird called; label it with one of {birds} (see --birds), "
+        f"{mark.place}: does not say{labelled} which bird called; label it with one of {birds} (see --birds), "
         f"or name the file RECORDING.{recording.birds[0]}.csv or so"
     )
 

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import InputError
@@ -17,6 +17,7 @@ NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 class Row:
     place: str  # the file and line, for messages
     cells: dict[str, str]  # by heading
+    titles: dict[str, str] = field(default_factory=dict)  # the headings as the file has them
 
     def __getitem__(self, heading: str) -> str:
         return self.cells.get(heading, "")
@@ -27,13 +28,16 @@ class Row:
     def number(self, heading: str) -> float:
         """With a decimal point or a decimal comma."""
         if not NUMBER.fullmatch(self[heading]):
-            raise InputError(f"{self.place}: {heading} is {self[heading]!r}; need a plain number, such as 1234.5")
+            raise self._fault(heading, "a plain number, such as 1234.5")
         return float(self[heading].replace(",", "."))
 
     def whole_number(self, heading: str) -> int:
         if not re.fullmatch(r"\d+([.,]00?)?", self[heading]):  # 1.000 may well mean a thousand
-            raise InputError(f"{self.place}: {heading} is {self[heading]!r}; need a whole number, in digits alone")
+            raise self._fault(heading, "a whole number, in digits alone")
         return int(self.number(heading))
+
+    def _fault(self, heading: str, need: str) -> InputError:
+        return InputError(f"{self.place}: {self.titles.get(heading, heading)} is {self[heading]!r}; need {need}")
 
 
 def heading(text: str) -> str:
@@ -58,7 +62,8 @@ def read_table(path: Path, text: str, forms: Iterable[Collection[str]]) -> list[
             if any(form <= set(headings) for form in wanted):
                 if twice := [name for name in headings if name and headings.count(name) > 1]:
                     raise InputError(f"{path}: has two columns named {twice[0]}; rename or delete one")
-                return [_row(place, headings, cells) for place, cells in lines if [*map(heading, cells)] != headings]
+                titles = dict(zip(headings, cells, strict=True))
+                return [_row(place, headings, row, titles) for place, row in lines if row != cells]
     return None
 
 
@@ -67,7 +72,7 @@ def read_bare_table(path: Path, text: str, headings: list[str]) -> list[Row] | N
     for delimiter in "\t;,":
         lines = list(_lines(path, text, delimiter))
         if lines and len(first := lines[0][1][:2]) == 2 and all(NUMBER.fullmatch(cell) for cell in first):
-            return [_row(place, headings, cells) for place, cells in lines]
+            return [_row(place, headings, cells, {}) for place, cells in lines]
     return None
 
 
@@ -81,9 +86,9 @@ def _lines(path: Path, text: str, delimiter: str) -> Iterator[tuple[str, list[st
         raise InputError(f"{path}, line {reader.line_num}: {error}") from error
 
 
-def _row(place: str, headings: list[str], cells: list[str]) -> Row:
+def _row(place: str, headings: list[str], cells: list[str], titles: dict[str, str]) -> Row:
     if any(cells[len(headings) :]):
         raise InputError(f"{place}: has {len(cells)} cells for {len(headings)} columns; is a decimal comma unquoted?")
     if any("\n" in cell and "\t" in cell for cell in cells):
         raise InputError(f"{place}: a quotation mark that is never closed swallows the lines before; remove it")
-    return Row(place, dict(zip(headings, cells, strict=False)))
+    return Row(place, dict(zip(headings, cells, strict=False)), titles)
