@@ -4,6 +4,7 @@ python benchmarks/adaptation.py -o runs/adaptation
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import time
@@ -22,20 +23,23 @@ from vib2sound_data.simulator.group import Rig, simulate_group
 
 RIG = Rig(voices=1.6, arena=1.8, sensor_band=2.2)
 BIRDS, MICROPHONES = 6, 3
-RECORDED_S, HELD_OUT_S = 1200, 120
+HELD_OUT_S = 120
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("-o", "--output", type=Path, default=Path("runs/adaptation"))
-    parser.add_argument("--minutes", default="10")
+    parser.add_argument("--recorded-minutes", type=float, default=50)
+    parser.add_argument("--minutes", default="10", help="of fine-tuning")
+    parser.add_argument("--processes", type=int, default=1, help="on a CPU, one for each core is fastest")
     parser.add_argument("--seed", type=int, default=7)
     args, for_training = parser.parse_known_args()
     quieten_transformers()
     file, clips, model = (args.output / name for name in ("lab.wav", "clips", "tuned"))
 
-    group = simulate_group(BIRDS, RECORDED_S + HELD_OUT_S, MICROPHONES, args.seed, pause_s=0.5, rig=RIG)
-    recording, border = group.recording, round(RECORDED_S * group.recording.sample_rate)
+    recorded_s = 60 * args.recorded_minutes
+    group = simulate_group(BIRDS, recorded_s + HELD_OUT_S, MICROPHONES, args.seed, pause_s=0.5, rig=RIG)
+    recording, border = group.recording, round(recorded_s * group.recording.sample_rate)
     if not clips.exists():
         args.output.mkdir(parents=True, exist_ok=True)
         write_audio(file, np.concatenate(recording.read(0, border)), recording.sample_rate)
@@ -43,7 +47,9 @@ def main() -> None:
         command("prepare", file, "--microphones", f"1-{MICROPHONES}", "-o", clips)
         print(f"prepare: {time.perf_counter() - began:.0f} s")
     options = ["--init_from", "default", "--dataset", clips, "--max_minutes", args.minutes, "--output_dir", model]
-    subprocess.run([sys.executable, TRAIN, *options, *for_training], check=True)
+    launch = ["-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", str(args.processes)]
+    launch, cpu = (launch, {"ACCELERATE_USE_CPU": "1"}) if args.processes > 1 else ([], {})
+    subprocess.run([sys.executable, *launch, TRAIN, *options, *for_training], check=True, env=os.environ | cpu)
     command("evaluate", "--models", "default", model, "--dataset", clips, "-o", args.output)
     print((args.output / "table.md").read_text("utf-8"))
 

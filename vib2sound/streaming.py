@@ -31,7 +31,7 @@ CHUNK_VALUES = 2**22  # samples x channels
 SCOUT_VALUES = 2**20  # the scout is fastest on what stays in the processor's cache
 SCOUT_CONTEXT = 8  # frames; more than it can see
 STEPS = 2  # who calls is judged this often in a frame
-TRACKS_PER_BATCH = {"cpu": 16, "cuda": 256}
+TRACKS_PER_BATCH = {"cpu": 8, "cuda": 256}
 
 Receiver = Callable[[np.ndarray, np.ndarray], None]  # takes the next sources (bird, sample) and residual (sample,)
 

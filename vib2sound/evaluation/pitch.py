@@ -37,7 +37,7 @@ def pitch_test(
     """Write pitch.md, pitch.json and figure5.png. Returns the Markdown."""
     if not find_spec("parselmouth"):
         raise InputError("the pitch test needs Parselmouth, which is under the GPL: pip install praat-parselmouth")
-    test = _Test(Separator(labeller.model), tracker, bird, call_type)
+    test = _Test(Separator(labeller.model), tracker, bird, call_type, seed)
     for files in tqdm(labeller.recordings, bar_format=BAR, leave=False, disable=None):
         labelled = labeller(files)
         with naming(files.label):
@@ -45,7 +45,7 @@ def pitch_test(
     if not test.clean_hz:
         kind = f"of the type {call_type!r} " if call_type else ""
         raise InputError(f"the annotations have no lone, harmonic calls {kind}of {bird!r}; check --pitch and --birds")
-    groups = {NATURAL: test.natural(), SUMS: test.sums(np.random.default_rng(seed))}
+    groups = {NATURAL: test.natural(), SUMS: test.sums()}
     measured = {kind: {name: _known(hz[name]) for name in SETS} for kind, hz in groups.items()}
     rows = [_row(kind, name, hz) for kind, hz in groups.items() for name in SETS]
     text = markdown_table(HEADINGS, [row.values() for row in rows])
@@ -79,19 +79,23 @@ def _row(kind: str, name: str, hz: dict[str, list[float]]) -> dict[str, Any]:
 
 
 class _Test:
-    def __init__(self, separator: Separator, tracker: PitchTracker, bird: str, call_type: str | None) -> None:
+    def __init__(
+        self, separator: Separator, tracker: PitchTracker, bird: str, call_type: str | None, seed: int
+    ) -> None:
         self.separator, self.tracker, self.bird, self.call_type = separator, tracker, bird, call_type
+        self.rng = np.random.default_rng(seed)
         self.clean_hz: list[float] = []
+        self.unsummed_hz: list[float] = []
         self.natural_hz: dict[str, list[float]] = {"overlapping": [], "separated": []}
-        self.own: list[Clip] = []  # every second clean call, to be summed with one of the rivals
+        self.own: list[Clip] = []  # half of the clean calls, to be summed with one of the rivals
         self.rivals: list[Clip] = []
 
     def add(self, labelled: Labelled) -> None:
         cutter = labelled.cutter
         rate, overlapping = cutter.rate, overlaps(cutter.known_s)
-        for row, calls in enumerate(labelled.annotated):
-            if cutter.birds[row] != self.bird:
-                lone = np.flatnonzero(cutter.alone[row])[: MOST_SUMS - len(self.rivals)].tolist() if calls else []
+        for row, bird in enumerate(cutter.birds):
+            if bird != self.bird:
+                lone = np.flatnonzero(cutter.alone[row])[: MOST_SUMS - len(self.rivals)].tolist()
                 self.rivals += filter(None, (cutter.call(row, number) for number in lone))
                 continue
             for number, microphones, sensors, call in self._harmonic_calls(labelled, row):
@@ -101,8 +105,11 @@ class _Test:
                     self.natural_hz["separated"].append(self.tracker.mean(track[call], rate))
                 elif cutter.alone[row][number] and (clip := cutter.call(row, number)):
                     self.clean_hz.append(self.tracker.mean(microphones[0, call], rate))
-                    if len(self.clean_hz) % 2 and len(self.own) < MOST_SUMS:
+                    # By lot: in a song, every second call may be of one type.
+                    if self.rng.random() < 0.5 and len(self.own) < MOST_SUMS:
                         self.own.append(clip)
+                    else:
+                        self.unsummed_hz.append(self.clean_hz[-1])
 
     def _harmonic_calls(self, labelled: Labelled, row: int) -> Iterator[tuple[int, np.ndarray, np.ndarray, slice]]:
         """Each one's number, the channels around it, and its samples among those."""
@@ -118,13 +125,13 @@ class _Test:
     def natural(self) -> dict[str, list[float]]:
         return {"clean": self.clean_hz} | self.natural_hz
 
-    def sums(self, rng: np.random.Generator) -> dict[str, list[float]]:
+    def sums(self) -> dict[str, list[float]]:
         """The summed calls are compared with the other half of the clean ones, so that the samples are independent."""
-        hz = {"clean": self.clean_hz[1::2], "overlapping": [], "separated": [], "truth": []}
+        hz = {"clean": self.unsummed_hz, "overlapping": [], "separated": [], "truth": []}
         for clip in self.own:
             if rivals := [each for each in self.rivals if len(each.microphones) == len(clip.microphones)]:
-                rate, pair = clip.sample_rate, (clip, rivals[rng.integers(len(rivals))])
-                mixture = mix_pair([each.cut(*each.span()).at_rate(rate).without_drift() for each in pair], rng)
+                rate, pair = clip.sample_rate, (clip, rivals[self.rng.integers(len(rivals))])
+                mixture = mix_pair([each.cut(*each.span()).at_rate(rate).without_drift() for each in pair], self.rng)
                 track = self.separator(mixture.microphones, mixture.accelerometers, rate, align=False).sources[0]
                 call = mixture.calling[0] > 0
                 sounds = {"overlapping": mixture.microphones[0], "separated": track, "truth": mixture.sources[0]}

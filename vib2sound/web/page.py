@@ -76,7 +76,7 @@ class _Page:
         with gr.Row(equal_height=False):
             self.summary = _html(elem_id="summary")
             self.download = gr.DownloadButton(
-                "Download tracks and annotations", variant="primary", scale=0, min_width=310
+                "Download tracks and annotations", variant="primary", scale=0, min_width=340
             )
         with gr.Column(visible=False) as self.navigation:
             self.overview = _html(elem_id="overview")
