@@ -135,7 +135,7 @@ def test_simulate_writes_a_recording_with_its_truth_or_a_dataset(tmp_path, monke
     np.testing.assert_allclose(parts, channels[0], atol=1e-7)
 
     main(["simulate", "-o", "clips", "--num-birds", "2", "--clips", "20"])
-    assert load_dataset("clips").num_rows == {"train": 34, "validation": 2, "test": 4}
+    assert load_dataset("clips").num_rows == {"train": 34, "validation": 1, "test": 5}
     assert "already holds a dataset" in failure(capsys, "simulate -o clips --clips 5")
 
 

@@ -125,7 +125,7 @@ class _Run:
         try:
             pool = clip_pool(self.settings, self.sets, "validation", self.network.config)
         except TooFewBirdsError:
-            print("No validation, so the last weights are kept: that needs two birds with about 25 clips each")
+            print("No validation, so the last weights are kept: that needs two birds with 35 clips each")
             return []
         mixer = self.recipe.mixer(pool, validation.SEED, self.network.config, validation.BATCH_SIZE)
         return fixed_batches(mixer, self.settings.eval_mixtures, validation.BATCH_SIZE)
