@@ -2,7 +2,7 @@
 
     python benchmarks/results.py --dataset D... --test D... --minutes 60 -o runs/results
 
-Other options, such as --dataset_weights or --batch_size, go to train.py. Run it again to resume.
+Other options, such as --dataset_weights or --recipe, go to train.py. Run it again to resume.
 """
 
 import argparse
@@ -16,12 +16,14 @@ from common import TRAIN, command
 
 WITH_AN_ARRAY = {"vib2sound", "audio-only", "tf-gridnet", "tf-gridnet-small"}
 NARROW = {"conv_channels": 16, "conv_output_channels": 2, "lstm_size": 128, "dense_size": 256}
+RECIPE = ["--recipe", "muon", "--learning_rate", "0.003", "--eval_steps", "2000", "--save_steps", "2000"]
+BATCH_SIZE, SMALL_BATCHES = 32, {"tf-gridnet": 8}  # that one needs over 2 GB for a mixture
 SIX = ["compact", "vib2sound", "vib2sound-single", "audio-only", "audio-only-single", "tf-gridnet"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--test", nargs="+", default=["simulated"], help="the datasets whose test splits are scored")
+    parser.add_argument("--test", nargs="*", default=["simulated"], help="the datasets whose test splits are scored")
     parser.add_argument("--minutes", required=True, help="for each architecture")
     parser.add_argument("--architectures", nargs="+", default=SIX)
     parser.add_argument("--microphones", type=int, default=5)
@@ -35,7 +37,8 @@ def main() -> None:
     def train(name: str) -> Path:
         config = {"num_microphones": args.microphones} if name in WITH_AN_ARRAY else {}
         config |= NARROW if args.narrow and name.startswith(("vib2sound", "audio-only")) else {}
-        options = ["--architecture", name, "--config", json.dumps(config), "--max_minutes", args.minutes, *for_training]
+        options = ["--architecture", name, "--config", json.dumps(config), "--max_minutes", args.minutes]
+        options += [*RECIPE, "--batch_size", str(SMALL_BATCHES.get(name, BATCH_SIZE)), *for_training]
         subprocess.run([sys.executable, TRAIN, *options, "--output_dir", args.output / name], check=True)
         return args.output / name
 

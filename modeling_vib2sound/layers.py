@@ -4,24 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .blocks import Convolution
 from .configuration_compact import CompactConfig
 
 SQUEEZED = 4  # channels of each patch that enter the view of the whole band
 NUM_MAPS = 3
-
-
-class Convolution(nn.Linear):
-    """A convolution over (frame, patch) with its kernel stored as a matrix, the form that Muon optimizes."""
-
-    def __init__(self, channels: int, kernel: tuple[int, int], dilation: int) -> None:
-        super().__init__(channels * kernel[0] * kernel[1], channels)
-        self.kernel, self.dilation = kernel, dilation
-
-    def forward(self, features: Tensor) -> Tensor:
-        weight = self.weight.view(self.out_features, *self.kernel, -1).permute(0, 3, 1, 2)
-        padding = [size // 2 * self.dilation for size in self.kernel]
-        planes = functional.conv2d(features.permute(0, 3, 1, 2), weight, self.bias, 1, padding, self.dilation)
-        return planes.permute(0, 2, 3, 1)
 
 
 class Pointwise(nn.Linear):
@@ -40,7 +27,7 @@ class WholeBand(nn.Module):
         super().__init__()
         width, flat = config.frame_channels, config.num_patches * SQUEEZED
         self.squeeze, self.gather = Pointwise(config.channels, SQUEEZED), nn.Linear(flat, width)
-        self.peak, self.context = nn.Linear(width, width), Convolution(width, (3, 1), 2)
+        self.peak, self.context = nn.Linear(width, width), Convolution(width, width, (3, 1), (2, 1))
         self.spread, self.expand = nn.Linear(width, flat), Pointwise(SQUEEZED, config.channels)
         self.shared = nn.Linear(width, config.channels)
 
@@ -61,8 +48,10 @@ class Stage(nn.Module):
         channels, self.patch_bins = config.channels, config.patch_bins
         self.embed = Pointwise(num_planes * config.patch_bins, channels)
         self.near, self.far = (
-            nn.Sequential(Convolution(channels, (3, 3), dilation), nn.SiLU(inplace=True), Pointwise(channels, channels))
-            for dilation in (1, 2)
+            nn.Sequential(
+                Convolution(channels, channels, (3, 3), dilation), nn.SiLU(inplace=True), Pointwise(channels, channels)
+            )
+            for dilation in [(1, 1), (2, 2)]
         )
         self.whole_band = WholeBand(config)
         self.average = nn.Linear(channels, channels)

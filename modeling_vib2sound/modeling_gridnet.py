@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from .base import SeparationModel, SeparationOutput
 from .beamforming import fit_filter, interleaved
+from .blocks import Recurrent
 from .configuration_gridnet import GridNetConfig
 from .losses import least_cost
 from .spectral import istft, level, power, real_samples, share_of_sound, stft
@@ -24,14 +25,14 @@ class Sweep(nn.Module):
         super().__init__()
         self.neighbours, self.stride = config.neighbours, config.stride
         self.norm = nn.LayerNorm(config.channels)
-        self.lstm = nn.LSTM(config.channels * config.neighbours, config.lstm_size, batch_first=True, bidirectional=True)
+        self.lstm = Recurrent(config.channels * config.neighbours, config.lstm_size)
         self.spread = nn.ConvTranspose1d(2 * config.lstm_size, config.channels, config.neighbours, config.stride)
 
     def forward(self, features: Tensor) -> Tensor:
         size = features.shape[2]
         missing = max(self.neighbours - size, (self.neighbours - size) % self.stride)
         sequences = functional.pad(self.norm(features).flatten(0, 1), (0, 0, 0, missing))
-        states = self.lstm(sequences.unfold(1, self.neighbours, self.stride).flatten(2))[0]
+        states = self.lstm(sequences.unfold(1, self.neighbours, self.stride).flatten(2))
         return features + self.spread(states.mT).mT[:, :size].reshape(features.shape)
 
 

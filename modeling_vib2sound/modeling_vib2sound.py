@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from .base import SeparationModel, SeparationOutput
+from .blocks import Convolution, Recurrent
 from .configuration_vib2sound import Vib2SoundConfig
 from .losses import least_cost
 from .spectral import condition_sensors, istft, level, num_frames, real_samples, share_of_sound, stft
@@ -14,21 +15,24 @@ CONVOLUTIONS = [((1, 7), 1), ((7, 1), 1), *(((5, 5), dilation) for dilation in (
 
 
 class Layer(nn.Module):
-    """Convolution, batch norm and ReLU on (batch, channel, frame, bin)."""
+    """Convolution, batch norm and ReLU on (batch, frame, bin, channel)."""
 
     def __init__(self, channels: int, width: int, kernel: tuple[int, int], dilation: int) -> None:
         super().__init__()
-        self.convolution = nn.Conv2d(channels, width, kernel, padding="same", dilation=(dilation, 1))
+        self.convolution = Convolution(channels, width, kernel, (dilation, 1))
         self.norm = nn.BatchNorm2d(width)
 
     def forward(self, planes: Tensor, real: Tensor | None) -> Tensor:
         """`real` lists the frames of a padded batch that count. The others stay zero, and out of the statistics."""
         planes = self.convolution(planes)
         if real is None:
-            return self.norm(planes).relu_()
-        frames = planes.movedim(1, 3).flatten(0, 1)
-        normed = self.norm(frames.index_select(0, real)[None].movedim(3, 1)).relu().movedim(1, 3)[0]
-        return torch.zeros_like(frames).index_copy(0, real, normed).unflatten(0, (len(planes), -1)).movedim(3, 1)
+            return self._activate(planes)
+        frames = planes.flatten(0, 1)
+        active = self._activate(frames.index_select(0, real)[None])[0]
+        return torch.zeros_like(frames).index_copy(0, real, active).view(planes.shape)
+
+    def _activate(self, planes: Tensor) -> Tensor:
+        return self.norm(planes.movedim(3, 1)).relu_().movedim(1, 3)
 
 
 class Head(nn.Module):
@@ -36,7 +40,7 @@ class Head(nn.Module):
 
     def __init__(self, config: Vib2SoundConfig, planes: int) -> None:
         super().__init__()
-        self.lstm = nn.LSTM(planes * config.stft_bins, config.lstm_size, batch_first=True, bidirectional=True)
+        self.lstm = Recurrent(planes * config.stft_bins, config.lstm_size)
         self.dense = nn.Sequential(
             nn.ReLU(),
             nn.Linear(2 * config.lstm_size, config.dense_size),
@@ -47,10 +51,10 @@ class Head(nn.Module):
     def forward(self, sequences: Tensor, frames: Tensor) -> Tensor:
         total = sequences.shape[1]
         if (frames == total).all():
-            states = self.lstm(sequences)[0]
+            states = self.lstm(sequences)
         else:  # padding would reach the real frames through the backward direction
             packed = pack_padded_sequence(sequences, frames, batch_first=True, enforce_sorted=False)
-            states = pad_packed_sequence(self.lstm(packed)[0], batch_first=True, total_length=total)[0]
+            states = pad_packed_sequence(self.lstm(packed), batch_first=True, total_length=total)[0]
         return self.dense(states).float().sigmoid().mT
 
 
@@ -120,8 +124,8 @@ class Vib2SoundModel(SeparationModel):
         planes = ((20 * mixture.abs().clamp(min=1e-4).log10() + 80) / 100).clamp(max=1)  # VoiceFilter's scale
         if self.config.num_microphones:
             planes = torch.cat([planes, mixture.angle() / torch.pi], 1)
-        planes = (planes * real.to(planes.device)[:, None, None]).mT.contiguous(memory_format=torch.channels_last)
+        planes = (planes * real.to(planes.device)[:, None, None]).transpose(1, 3).contiguous()
         counted = None if real.all() else real.flatten().nonzero()[:, 0].to(planes.device)
         for layer in self.cnn:
             planes = layer(planes, counted)
-        return planes.transpose(1, 2).flatten(2)
+        return planes.flatten(2)

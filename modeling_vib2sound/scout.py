@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .blocks import Convolution
 from .configuration_compact import CompactConfig
-from .layers import Convolution
 from .spectral import power
 
 BANDS = 6  # coarse ones, above the bins that carry the pitch
@@ -27,7 +27,7 @@ class Scout(nn.Module):
         self.bins = self.fine_bins + BANDS * ((config.noise_bins - self.fine_bins) // BANDS)
         self.heard = nn.Linear(self.fine_bins + BANDS + 1, WIDTH)
         self.felt = nn.Linear(2 * self.fine_bins + BANDS + 1, WIDTH)
-        self.context = nn.ModuleList(Convolution(WIDTH, (3, 1), dilation) for dilation in (1, 2))
+        self.context = nn.ModuleList(Convolution(WIDTH, WIDTH, (3, 1), (dilation, 1)) for dilation in (1, 2))
         self.head = nn.Linear(WIDTH, 1)
 
     def forward(self, reference: Tensor, accelerometers: Tensor, sample_rate: float, centres: Tensor) -> Tensor:

@@ -14,6 +14,7 @@ from .signals import BIRDPARK_RATE, amplitude, place, rms
 from .simulator.arena import Arena
 from .simulator.clips import SOUND_LEVEL, complete
 from .simulator.sensor import noise_level, radio_noise
+from .variation import DURATIONS, another_bird, pick
 
 SHORTEST_CALL_S, LONGEST_CALL_S = 0.015, 0.38
 
@@ -59,11 +60,34 @@ class PairMixer(Mixer):
     def _one_call(self, clip: Clip, rng: np.random.Generator) -> Clip:
         durations_s = np.diff(clip.calls_s)[:, 0]
         number = rng.choice(np.flatnonzero(durations_s >= min(SHORTEST_CALL_S, durations_s.max())))
-        call = clip.call(int(number), LONGEST_CALL_S).at_rate(self.sample_rate)
+        call = self._voiced(clip.call(int(number), LONGEST_CALL_S), rng)
         if call.accelerometer is not None:
             return call
         gain = SOUND_LEVEL * amplitude(rng.normal(0, 4)) / rms(call.microphones[0])  # a library's files have any level
         return replace(call, microphones=call.microphones * gain)
+
+    def _voiced(self, call: Clip, rng: np.random.Generator) -> Clip:
+        return call.at_rate(self.sample_rate)
+
+
+@dataclass(frozen=True)
+class VariedPairMixer(PairMixer):
+    """Pairs in changed voices, cut around their overlap or extended with silence, so that a batch needs no padding."""
+
+    longest_s: float = LONGEST_CALL_S
+    variety: float = 1.0  # how far voices are changed into other birds'
+    batch_size: int = 16  # this many mixtures in a row share a length
+
+    def mixture(self, index: int) -> Mixture:
+        share = pick(DURATIONS, np.random.default_rng([self.seed, 0, index // self.batch_size]))
+        length, whole = round(share * self.longest_s * self.sample_rate), super().mixture(index)
+        callers = whole.calling.sum(0)
+        middle = round(np.flatnonzero(callers == callers.max()).mean())
+        start = int(np.clip(middle - length // 2, 0, max(len(callers) - length, 0)))
+        return Mixture(*(place(getattr(whole, field.name), -start, length) for field in fields(Mixture)))
+
+    def _voiced(self, call: Clip, rng: np.random.Generator) -> Clip:
+        return another_bird(call, self.microphones, self.sample_rate, self.variety, rng)
 
 
 def mix_pair(clips: Sequence[Clip], rng: np.random.Generator) -> Mixture:

@@ -1,22 +1,21 @@
 """Training mixtures that hold what real recordings do: any number of callers, noise and failing sensors."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from .clips import Clip
 from .mixing import Mixer, Mixture, idle_sensor
-from .signals import amplitude, equalize, place, resample, rms
+from .signals import amplitude, place, resample, rms
 from .simulator import sensor
 from .simulator.arena import Arena, room_noise
 from .simulator.clips import complete
+from .variation import DURATIONS, another_bird, pick
 
 # Each table maps a value to its probability.
-DURATIONS = {0.22: 0.1, 0.33: 0.3, 0.5: 0.3, 0.71: 0.15, 1.0: 0.15}  # as shares of the longest
 MICROPHONES = {1: 0.2, 2: 0.06, 3: 0.06, 4: 0.1, 0: 0.5, 6: 0.04, 8: 0.04}  # 0: as many as were recorded
 CALLERS = {0: 0.05, 1: 0.17, 2: 0.55, 3: 0.2, 4: 0.03}
-COLOUR_HZ = (0, 500, 1000, 2000, 3000, 4500, 6500, 9000, 12000)
 
 
 @dataclass(frozen=True)
@@ -32,23 +31,19 @@ class SceneMixer(Mixer):
 
     def mixture(self, index: int) -> Mixture:
         shape_rng = np.random.default_rng([self.seed, 0, index // self.batch_size])
-        length = round(_pick(DURATIONS, shape_rng) * self.longest_s * self.sample_rate)
+        length = round(pick(DURATIONS, shape_rng) * self.longest_s * self.sample_rate)
         rng = np.random.default_rng([self.seed, 1, index])
-        microphones = _pick(MICROPHONES, shape_rng) if shape_rng.random() < self.variety else 0
+        microphones = pick(MICROPHONES, shape_rng) if shape_rng.random() < self.variety else 0
         arena = Arena.draw(microphones or self._recorded, rng)
         scene = _Scene(arena, length, self.sample_rate / self.pitch_ratio, self.variety, rng)
 
-        callers = self.pool.draw_calls(_pick(CALLERS, rng), rng, same_rig=rng.random() < 0.4)
+        callers = self.pool.draw_calls(pick(CALLERS, rng), rng, same_rig=rng.random() < 0.4)
         scene.add_callers([clip.slowed(self.pitch_ratio) for clip in callers])
         if rng.random() < {0: 1.0, 1: 0.6}.get(len(scene.birds), 0.08):
             background = self.pool.draw_background(rng) if rng.random() < 0.75 else None
             scene.add_silent_bird(background and background.slowed(self.pitch_ratio))
         scene.add_disturbances()
         return scene.mixture()
-
-
-def _pick(table: dict, rng: np.random.Generator) -> int:
-    return list(table)[rng.choice(len(table), p=list(table.values()))]
 
 
 @dataclass
@@ -149,22 +144,7 @@ class _Scene:
             start = rng.integers(clip.length) if middle is None else middle * clip.sample_rate
             start = int(np.clip(start - most * rng.uniform(0.3, 0.7), 0, clip.length - most))
             clip = clip.cut(start, start + most)
-        order = rng.permutation(len(clip.microphones))
-        count, idle = len(self.microphones), clip.idle_accelerometers
-        clip = replace(
-            clip,
-            microphones=clip.microphones[order[: count if count <= len(order) else 1]],
-            idle_accelerometers=None if idle is None else idle[rng.integers(len(idle))][None],
-        ).at_rate(self.rate, speed=rng.uniform(0.83, 1.2) ** self.variety)
-        tilt_db = rng.uniform(-8, 1) * np.array([0, 0, 0, 0, 0, 0, 0.5, 1.5, 2.5])
-        colour_db = self.variety * (tilt_db + rng.normal(0, 3, len(COLOUR_HZ)))
-        clip = replace(clip, microphones=equalize(clip.microphones, self.rate, COLOUR_HZ, colour_db))
-        if clip.accelerometer is not None:
-            colour_db = self.variety * rng.normal(0, [3, 3, 3, 3, 2, 1, 1, 1, 1])
-            felt = equalize(clip.accelerometer, self.rate, COLOUR_HZ, colour_db)
-            lag = round(rng.uniform(-0.001, 0.003) * self.variety * self.rate)
-            clip = replace(clip, accelerometer=place(felt, lag, clip.length))
-        return complete(clip, self.arena, rng)
+        return complete(another_bird(clip, len(self.microphones), self.rate, self.variety, rng), self.arena, rng)
 
     def _add_bird(self, clip: Clip, onset: int, gain: float) -> None:
         assert clip.accelerometer is not None

@@ -52,7 +52,7 @@ class _Run:
         self.sets = [load_clips(source) for source in settings.dataset]
         set_seed(settings.seed)
         self.network = first_model(settings, self.sets).train()
-        self.recipe = recipe_for(self.network.config, settings.variety)
+        self.recipe = recipe_for(self.network.config, settings)
         self.model, *self.optimizers = accelerator.prepare(self.network, *self.recipe.optimizers(self.network))
         self.step, self.seconds, self.history = 0, 0.0, validation.History()
         if state:
@@ -68,9 +68,9 @@ class _Run:
         return min(self.settings.progress(self.step, self.seconds), 1.0)
 
     def train(self) -> None:
-        settings, accelerator, config = self.settings, self.accelerator, self.network.config
-        pool = clip_pool(settings, self.sets, "train", config)
-        mixer = self.recipe.mixer(pool, settings.seed, config, settings.batch_size * accelerator.num_processes)
+        settings, accelerator = self.settings, self.accelerator
+        pool = clip_pool(settings, self.sets, "train", self.network.config)
+        mixer = self.recipe.mixer(pool, settings.seed, settings.batch_size * accelerator.num_processes)
         batches = training_batches(mixer, accelerator, settings.batch_size, self.step, self._workers())
         accelerator.init_trackers("logs")
         accelerator.print(f"{pool.birds} birds, {self.network.num_parameters():,} parameters, from step {self.step}")
@@ -127,7 +127,7 @@ class _Run:
         except TooFewBirdsError:
             print("No validation, so the last weights are kept: that needs two birds with 35 clips each")
             return []
-        mixer = self.recipe.mixer(pool, validation.SEED, self.network.config, validation.BATCH_SIZE)
+        mixer = self.recipe.mixer(pool, validation.SEED, validation.BATCH_SIZE)
         return fixed_batches(mixer, self.settings.eval_mixtures, validation.BATCH_SIZE)
 
     def _validate(self) -> None:

@@ -1,4 +1,4 @@
-"""How each kind of network is trained: its mixtures, optimizers and schedule."""
+"""How a network is trained: its mixtures, optimizers and schedule."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -7,16 +7,18 @@ import torch
 from torch import nn
 
 from modeling_vib2sound import CompactConfig, GridNetConfig, SeparationConfig
-from vib2sound_data.mixing import Mixer, PairMixer
+from vib2sound_data.mixing import Mixer, PairMixer, VariedPairMixer
 from vib2sound_data.pool import ClipPool
 from vib2sound_data.scenes import SceneMixer
+
+from .settings import Settings
 
 
 class Recipe(Protocol):
     @property
     def largest_gradient(self) -> float: ...
 
-    def mixer(self, pool: ClipPool, seed: int, config: SeparationConfig, batch_size: int) -> Mixer: ...
+    def mixer(self, pool: ClipPool, seed: int, batch_size: int) -> Mixer: ...
 
     def optimizers(self, model: nn.Module) -> list[torch.optim.Optimizer]: ...
 
@@ -28,10 +30,14 @@ class Recipe(Protocol):
 class PaperRecipe:
     """Two birds that both call, and Adam at a constant rate."""
 
-    largest_gradient: float = torch.inf
+    config: SeparationConfig
 
-    def mixer(self, pool: ClipPool, seed: int, config: SeparationConfig, batch_size: int) -> Mixer:
-        return PairMixer(pool, seed, config.sample_rate, config.num_microphones or 1)
+    @property
+    def largest_gradient(self) -> float:
+        return 1.0 if isinstance(self.config, GridNetConfig) else torch.inf
+
+    def mixer(self, pool: ClipPool, seed: int, batch_size: int) -> Mixer:
+        return PairMixer(pool, seed, self.config.sample_rate, _microphones(self.config, pool))
 
     def optimizers(self, model: nn.Module) -> list[torch.optim.Optimizer]:
         return [torch.optim.Adam(model.parameters(), fused=True)]
@@ -41,24 +47,27 @@ class PaperRecipe:
 
 
 @dataclass(frozen=True)
-class CompactRecipe:
-    """Varied scenes, and Muon, which gets much further than AdamW in the few steps that a CPU affords."""
+class MuonRecipe:
+    """Varied mixtures, and Muon, which gets much further than Adam in a few thousand steps."""
 
+    config: SeparationConfig
     variety: float
     largest_gradient = 5.0
     warm_up_steps = 30
     decay_share = 0.7
 
-    def mixer(self, pool: ClipPool, seed: int, config: SeparationConfig, batch_size: int) -> Mixer:
-        assert isinstance(config, CompactConfig)
-        pitch_ratio = config.band_hz / CompactConfig.band_hz
-        return SceneMixer(pool, seed, config.sample_rate, config.window_s, pitch_ratio, self.variety, batch_size)
+    def mixer(self, pool: ClipPool, seed: int, batch_size: int) -> Mixer:
+        config, rate = self.config, self.config.sample_rate
+        if isinstance(config, CompactConfig):
+            pitch_ratio = config.band_hz / CompactConfig.band_hz
+            return SceneMixer(pool, seed, rate, config.window_s, pitch_ratio, self.variety, batch_size)
+        return VariedPairMixer(pool, seed, rate, _microphones(config, pool), config.window_s, self.variety, batch_size)
 
     def optimizers(self, model: nn.Module) -> list[torch.optim.Optimizer]:
         matrices: list[nn.Parameter] = []
         others: list[nn.Parameter] = []
         for name, parameter in model.named_parameters():
-            hidden = parameter.ndim == 2 and min(parameter.shape) > 8 and "head" not in name and "weight" in name
+            hidden = parameter.ndim == 2 and min(parameter.shape) > 8 and "_head" not in name and "weight" in name
             (matrices if hidden else others).append(parameter)
         return [
             torch.optim.Muon(matrices, weight_decay=0.05, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
@@ -69,7 +78,10 @@ class CompactRecipe:
         return min((step + 1) / self.warm_up_steps, 1.0, (1 - progress) / self.decay_share)
 
 
-def recipe_for(config: SeparationConfig, variety: float) -> Recipe:
-    if isinstance(config, CompactConfig):
-        return CompactRecipe(variety)
-    return PaperRecipe(largest_gradient=1.0) if isinstance(config, GridNetConfig) else PaperRecipe()
+def recipe_for(config: SeparationConfig, settings: Settings) -> Recipe:
+    return PaperRecipe(config) if settings.recipe == "paper" else MuonRecipe(config, settings.variety)
+
+
+def _microphones(config: SeparationConfig, pool: ClipPool) -> int:
+    """A network that hears one microphone still gets the array's mixtures, so that an ablation has the same data."""
+    return config.num_microphones or max(pool.arrays())

@@ -8,16 +8,24 @@ from typing import Any
 
 from ..arguments import Parser, count, positive, public_name, whole_number
 
-PAPER = {"batch_size": 4, "learning_rate": 0.001, "max_steps": 200_000, "eval_steps": 500}
-FINE_TUNING = {"batch_size": 8, "learning_rate": 0.003, "max_steps": 2_000, "eval_steps": 250}
-DEFAULTS = {
-    "compact": {"batch_size": 8, "learning_rate": 0.004, "max_steps": 3_000, "eval_steps": 500},
-    **dict.fromkeys(("vib2sound", "vib2sound-single", "audio-only", "audio-only-single"), PAPER),
-    **dict.fromkeys(("tf-gridnet", "tf-gridnet-small"), PAPER),
+ARCHITECTURES = (  # by name, so that --help need not import PyTorch
+    "compact",
+    "vib2sound",
+    "vib2sound-single",
+    "audio-only",
+    "audio-only-single",
+    "tf-gridnet",
+    "tf-gridnet-small",
+)
+RECIPES = {
+    "muon": {"batch_size": 8, "learning_rate": 0.004, "max_steps": 3_000, "eval_steps": 500},
+    "paper": {"batch_size": 4, "learning_rate": 0.001, "max_steps": 200_000, "eval_steps": 500},
 }
+FINE_TUNING = {"batch_size": 8, "learning_rate": 0.003, "max_steps": 2_000, "eval_steps": 250}
 DECIDE_WEIGHTS = (
     "architecture",
     "init_from",
+    "recipe",
     "config",
     "dataset",
     "dataset_weights",
@@ -32,6 +40,7 @@ DECIDE_WEIGHTS = (
 class Settings:
     architecture: str | None  # None: that of `init_from`
     init_from: str | None
+    recipe: str
     config: dict[str, Any]
     dataset: list[str]
     dataset_weights: list[float]
@@ -68,13 +77,14 @@ def parse_settings(argv: Sequence[str] | None = None) -> Settings:
     parser = Parser(prog="train.py", description="Train a separator. Run the same command again to resume.")
 
     def by_recipe(name: str) -> str:
-        compact, others, tuning = (each[name] for each in (DEFAULTS["compact"], PAPER, FINE_TUNING))
-        return f"default: {compact} for compact, {others} for the others, {tuning} with --init_from"
+        muon, paper, tuning = (each[name] for each in (RECIPES["muon"], RECIPES["paper"], FINE_TUNING))
+        return f"default: {muon} for the muon recipe ({tuning} with --init_from), {paper} for the paper's"
 
     add = parser.add_mutually_exclusive_group().add_argument
-    add("--architecture", choices=list(DEFAULTS), help="to train from scratch; default: compact")
+    add("--architecture", choices=ARCHITECTURES, help="to train from scratch; default: compact")
     add("--init_from", metavar="MODEL", help="to fine-tune: 'default' (the packaged model), a folder or a Hub id")
     add = parser.add_argument
+    add("--recipe", choices=list(RECIPES), help="default: muon for compact and with --init_from, else the paper's")
     add("--config", type=json.loads, default={}, metavar="JSON", help="""model settings, as in '{"channels": 16}'""")
     add(
         "--dataset", nargs="+", default=["simulated"], metavar="D", help="folders, Hub ids or 'simulated' (the default)"
@@ -88,7 +98,7 @@ def parse_settings(argv: Sequence[str] | None = None) -> Settings:
     add(
         "--variety",
         type=float,
-        help="0 to 1: how much compact's mixtures vary voices and arrays; default: 1, or 0.3 to tune",
+        help="0 to 1: how much the muon recipe varies voices and arrays; default: 1, or 0.3 to tune",
     )
     add("--seed", type=whole_number, default=0)
     add("--mixed_precision", choices=["no", "bf16"], help="default: bf16 on a GPU that has it")
@@ -110,8 +120,10 @@ def parse_settings(argv: Sequence[str] | None = None) -> Settings:
     if (args.hub_model_id or args.public) and not args.push_to_hub:
         parser.error("--hub_model_id and --public need --push_to_hub")
     architecture = None if args.init_from else args.architecture or "compact"
+    recipe = args.recipe or ("muon" if architecture in (None, "compact") else "paper")
     defaults: dict[str, Any] = {
-        **(DEFAULTS[architecture] if architecture else FINE_TUNING),
+        **(FINE_TUNING if args.init_from and recipe == "muon" else RECIPES[recipe]),
+        "recipe": recipe,
         "architecture": architecture,
         "variety": 1.0 if architecture else 0.3,  # tuning is for the lab's own birds and array, not for any
         "output_dir": Path("runs") / (architecture or "tuned"),

@@ -1,0 +1,36 @@
+"""Chance in training mixtures: other voices, and the shape that a batch shares."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .clips import Clip
+from .signals import equalize, place
+
+# Each duration, as a share of the longest, with its probability. They are few, since a GPU plans anew for every shape.
+DURATIONS = {0.22: 0.1, 0.33: 0.3, 0.5: 0.3, 0.71: 0.15, 1.0: 0.15}
+COLOUR_HZ = (0, 500, 1000, 2000, 3000, 4500, 6500, 9000, 12000)
+
+
+def pick(table: dict, rng: np.random.Generator) -> int:
+    """A key of a table of probabilities."""
+    return list(table)[rng.choice(len(table), p=list(table.values()))]
+
+
+def another_bird(clip: Clip, microphones: int, rate: float, variety: float, rng: np.random.Generator) -> Clip:
+    """The clip at `rate` with another pitch, timbre and order of microphones. With too few of those, it keeps one."""
+    order, idle = rng.permutation(len(clip.microphones)), clip.idle_accelerometers
+    clip = replace(
+        clip,
+        microphones=clip.microphones[order[: microphones if microphones <= len(order) else 1]],
+        idle_accelerometers=None if idle is None else idle[rng.integers(len(idle))][None],
+    ).at_rate(rate, speed=rng.uniform(0.83, 1.2) ** variety)
+    tilt_db = rng.uniform(-8, 1) * np.array([0, 0, 0, 0, 0, 0, 0.5, 1.5, 2.5])
+    colour_db = variety * (tilt_db + rng.normal(0, 3, len(COLOUR_HZ)))
+    clip = replace(clip, microphones=equalize(clip.microphones, rate, COLOUR_HZ, colour_db))
+    if clip.accelerometer is None:
+        return clip
+    colour_db = variety * rng.normal(0, [3, 3, 3, 3, 2, 1, 1, 1, 1])
+    felt = equalize(clip.accelerometer, rate, COLOUR_HZ, colour_db)
+    lag = round(rng.uniform(-0.001, 0.003) * variety * rate)
+    return replace(clip, accelerometer=place(felt, lag, clip.length))
