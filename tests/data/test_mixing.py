@@ -6,7 +6,7 @@ import pytest
 from vib2sound_data.clip_dataset import build_dataset
 from vib2sound_data.clips import Clip
 from vib2sound_data.errors import InputError
-from vib2sound_data.mixing import PairMixer, collate
+from vib2sound_data.mixing import PairMixer, VariedPairMixer, collate
 from vib2sound_data.pool import ClipPool
 from vib2sound_data.scenes import SceneMixer
 
@@ -23,7 +23,7 @@ def pool_of(*sets, weights=None):
     return ClipPool([build_dataset(clips, "test", lambda clip: "train")["train"] for clips in sets], weights)
 
 
-@pytest.mark.parametrize("mixer", [PairMixer, SceneMixer])
+@pytest.mark.parametrize("mixer", [PairMixer, VariedPairMixer, SceneMixer])
 def test_a_mixture_depends_only_on_the_seed_and_its_index(mixer, clip_dataset):
     def rows(seed, start):
         return mixer(ClipPool([clip_dataset["train"]]), seed).dataset(start, 40)
@@ -90,3 +90,19 @@ def test_collate_pads_with_silence():
     batch = collate([{"microphones": np.ones((2, 3))}, {"microphones": np.ones((1, 4))}])
     assert batch["lengths"].tolist() == [3, 4]
     assert batch["microphones"].tolist() == [[[1, 1, 1, 0], [1, 1, 1, 0]], [[1, 1, 1, 1], [0, 0, 0, 0]]]
+
+
+def test_varied_pairs_share_a_length_in_a_batch_and_keep_their_overlap():
+    pool = pool_of([tone_clip("long", 1000, 8000), tone_clip("short", 3000, 1000)])
+    mixtures = [VariedPairMixer(pool, microphones=2, batch_size=4).mixture(index) for index in range(80)]
+    lengths = np.reshape([mixture.sources.shape[1] for mixture in mixtures], (-1, 4))
+    assert (lengths == lengths[:, :1]).all()
+    assert lengths.min() < 4000 < 8000 < lengths.max()
+    pitches_hz = []
+    for mixture in mixtures:
+        assert mixture.calling.all(0).sum() > 800
+        np.testing.assert_allclose(mixture.sources.sum(0), mixture.microphones[0], atol=1e-4)
+        heard, felt = (np.abs(np.fft.rfft(each)).argmax(1) for each in (mixture.sources, mixture.accelerometers))
+        np.testing.assert_allclose(heard, felt, atol=1)
+        pitches_hz.append(heard.min() * RATE / mixture.sources.shape[1])
+    assert 800 < min(pitches_hz) < 900 < 1100 < max(pitches_hz) < 1250

@@ -168,3 +168,14 @@ def test_compact_ignores_the_order_and_gain_of_further_microphones_and_dead_chan
     tracks = model(changed, stuck).sources
     assert si_sdr(tracks[:, :3], model(*inputs).sources).min() > 45
     assert not tracks[:, 3].any()
+
+
+@pytest.mark.parametrize("architecture", ["audio-only", "tf-gridnet"])
+def test_lstms_stay_in_float32_under_mixed_precision(tiny_model, inputs):
+    types = []
+    for module in tiny_model.modules():
+        if isinstance(module, nn.LSTM):
+            module.register_forward_hook(lambda module, given, states: types.append(states.dtype))
+    with torch.autocast("cpu", torch.bfloat16):
+        tiny_model(*inputs)
+    assert set(types) == {torch.float32}

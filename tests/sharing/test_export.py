@@ -6,7 +6,7 @@ from huggingface_hub import ModelCard
 from modeling_vib2sound import Vib2SoundFeatureExtractor
 from vib2sound.cli import main
 from vib2sound.markdown import markdown_table
-from vib2sound.sharing.export import save_model
+from vib2sound.sharing.saving import save_model
 
 
 def test_a_card_takes_its_results_from_an_evaluation_of_the_same_weights(separator, clip_folder, tmp_path, monkeypatch):

@@ -16,7 +16,7 @@ import pytest
 import soundfile
 
 from vib2sound.cli import main
-from vib2sound.sharing.export import save_model
+from vib2sound.sharing.saving import save_model
 from vib2sound_data.audio import write_audio
 
 playwright = pytest.importorskip("playwright.sync_api", reason="the browser tests need Playwright")

@@ -58,6 +58,13 @@ def test_the_loss_falls_and_the_folder_loads(options, group, tmp_path):
     assert np.isfinite(Separator.from_pretrained(tmp_path).separate(group.recording).sources).all()
 
 
+@pytest.mark.parametrize("architecture", ["audio-only-single"])
+def test_an_audio_only_network_learns_with_muon(options, tmp_path):
+    main([*options, "--recipe", "muon", "--output_dir", str(tmp_path), "--max_steps", "100", "--eval_steps", "20"])
+    validation = summary(tmp_path)["validation"]
+    assert validation["latest"]["loss"] < 0.95 * validation["first"]["loss"]
+
+
 def test_a_killed_run_resumes_to_the_same_weights(options, tmp_path):
     options = [*options, "--max_steps", "30", "--save_steps", "2", "--batch_size", "2", "--output_dir"]
     killed, whole = tmp_path / "killed", tmp_path / "whole"

@@ -51,11 +51,12 @@ def _on_recordings(args: Namespace) -> str:
     from ..evaluation.pitch import pitch_test
     from ..evaluation.pitch_tracking import PitchTracker
     from ..evaluation.segments import evaluate_segments
-    from ..preparation.labelled import Labeller
+    from ..preparation.corpus import Corpus
+    from ..preparation.labelled import Labeller, labelling_model
 
-    inputs = find_inputs(args)
-    labellers = [Labeller(*inputs, args.birds, args.annotations, model) for model in args.models]
+    corpus = Corpus(*find_inputs(args), args.birds, args.annotations)
+    models = [labelling_model(name) for name in args.models]
     if args.pitch:
         tracker = PitchTracker(*args.pitch_range)
-        return pitch_test(labellers[0], args.pitch, args.call_type, tracker, args.seed, args.output)
-    return evaluate_segments(labellers, [public_name(model) for model in args.models], args.output)
+        return pitch_test(Labeller(corpus, models[0]), args.pitch, args.call_type, tracker, args.seed, args.output)
+    return evaluate_segments(corpus, models, [public_name(name) for name in args.models], args.output)

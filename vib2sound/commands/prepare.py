@@ -19,8 +19,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     inputs = find_inputs(args)
     import_networks()
-    from ..preparation.labelled import Labeller
+    from ..preparation.corpus import Corpus
+    from ..preparation.labelled import Labeller, labelling_model
     from ..preparation.prepare import prepare
 
-    if not prepare(Labeller(*inputs, args.birds, args.annotations, args.model), args.split, args.output):
+    labeller = Labeller(Corpus(*inputs, args.birds, args.annotations), labelling_model(args.model))
+    if not prepare(labeller, args.split, args.output):
         sys.exit(1)

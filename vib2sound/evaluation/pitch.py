@@ -38,7 +38,7 @@ def pitch_test(
     if not find_spec("parselmouth"):
         raise InputError("the pitch test needs Parselmouth, which is under the GPL: pip install praat-parselmouth")
     test = _Test(Separator(labeller.model), tracker, bird, call_type, seed)
-    for files in tqdm(labeller.recordings, bar_format=BAR, leave=False, disable=None):
+    for files in tqdm(labeller.corpus.recordings, bar_format=BAR, leave=False, disable=None):
         labelled = labeller(files)
         with naming(files.label):
             test.add(labelled)

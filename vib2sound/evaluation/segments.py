@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from modeling_vib2sound import SeparationModel
 from vib2sound_data.errors import naming
 
 from ..arguments import BAR
 from ..markdown import markdown_table
-from ..preparation.labelled import Labeller
+from ..preparation.corpus import Corpus
 from ..staging import staged
 from ..streaming import stream
 
@@ -54,25 +55,31 @@ class Agreement:
         }
 
 
-def evaluate_segments(labellers: Sequence[Labeller], names: Sequence[str], output: Path) -> str:
-    """Write segments.md and segments.json, for a labeller of each named model. Returns the Markdown."""
-    rows = []
-    for name, labeller in zip(names, labellers, strict=True):
-        birds: dict[str, Agreement] = defaultdict(Agreement)
-        total, model = Agreement(), labeller.model
-        for files in tqdm(labeller.recordings, bar_format=BAR, leave=False, disable=None):
-            recording, annotated = labeller.open(files)
-            with naming(files.label):
-                segments = stream(model, recording, lambda sources, residual: None).segments
-            for row, calls in enumerate(annotated):
-                found_s = np.reshape(
-                    [(each.onset_s, each.offset_s) for each in segments if each.sensor == row], (-1, 2)
-                )
-                for agreement in (birds[recording.birds[row]], total) if calls else ():
-                    agreement.add(calls.spans_s, found_s)  # type: ignore[union-attr]
-        rows += [{"model": name, "bird": bird, **each.scores()} for bird, each in [*birds.items(), (None, total)]]
+def evaluate_segments(corpus: Corpus, models: Sequence[SeparationModel], names: Sequence[str], output: Path) -> str:
+    """Write segments.md and segments.json. Returns the Markdown."""
+    rows = [
+        {"model": name, "bird": bird, **agreement.scores()}
+        for name, model in zip(names, models, strict=True)
+        for bird, agreement in _agreements(corpus, model)
+    ]
     text = markdown_table(HEADINGS, ((row | {"bird": row["bird"] or "(all)"}).values() for row in rows))
     with staged(output) as scratch:
         (scratch / "segments.json").write_text(json.dumps({"format": FORMAT, "rows": rows}, indent=2) + "\n")
         (scratch / "segments.md").write_text(text + "\n", encoding="utf-8")
     return text
+
+
+def _agreements(corpus: Corpus, model: SeparationModel) -> list[tuple[str | None, Agreement]]:
+    """Of each annotated bird and then, with no name, of all together."""
+    birds: dict[str, Agreement] = defaultdict(Agreement)
+    total = Agreement()
+    for files in tqdm(corpus.recordings, bar_format=BAR, leave=False, disable=None):
+        recording, annotated = corpus.open(files)
+        with naming(files.label):
+            segments = stream(model, recording, lambda sources, residual: None).segments
+        for row, calls in enumerate(annotated):
+            if calls:
+                found_s = np.reshape([(s.onset_s, s.offset_s) for s in segments if s.sensor == row], (-1, 2))
+                birds[recording.birds[row]].add(calls.spans_s, found_s)
+                total.add(calls.spans_s, found_s)
+    return [*birds.items(), (None, total)]

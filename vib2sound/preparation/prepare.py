@@ -15,7 +15,8 @@ from vib2sound_data.splits import SplitRule, by_call, by_group
 from ..arguments import BAR
 from ..dataset_folder import write_dataset
 from ..markdown import markdown_table
-from .labelled import Labelled, Labeller, day_of
+from .corpus import day_of
+from .labelled import Labelled, Labeller
 
 REASONS = ("overlapping", "doubtful or noisy", "unusable sensor")
 MOST_BACKGROUNDS = 40  # of a recording, and about one for every two calls
@@ -24,13 +25,13 @@ MOST_BACKGROUNDS = 40  # of a recording, and about one for every two calls
 def prepare(labeller: Labeller, split: str, output: Path) -> bool:
     """Return whether every recording could be read. Those that could not are listed, and the rest are used."""
     birds: set[str] = set()
-    readable = []
-    for files in labeller.recordings:  # faults in headers and annotations show now, and not after hours
+    corpus, readable = labeller.corpus, []
+    for files in corpus.recordings:  # faults in headers and annotations show now, and not after hours
         try:
-            birds.update(labeller.open(files)[0].birds)
+            birds.update(corpus.open(files)[0].birds)
             readable.append(files)
         except InputError as error:
-            if len(labeller.recordings) == 1:
+            if len(corpus.recordings) == 1:
                 raise
             print(f"error: {error}", file=sys.stderr)
     if not readable:
@@ -38,20 +39,18 @@ def prepare(labeller: Labeller, split: str, output: Path) -> bool:
     names = birds if split == "bird" else {day_of(files) for files in readable}
     rule: SplitRule = by_call() if split == "call" else by_group(split, names)
     left_out: dict[str, Counter[str]] = defaultdict(Counter)
-    failed = len(labeller.recordings) - len(readable)
-    if not labeller.annotations:
-        labeller.model  # noqa: B018 (a model that does not load is no fault of a recording)
+    failed = len(corpus.recordings) - len(readable)
 
     def clips() -> Iterator[Clip]:
         nonlocal failed
         for files in tqdm(readable, bar_format=BAR, leave=False, disable=None):
             try:
-                yield from _clips(labeller(files, output.resolve().name), left_out, not labeller.annotations)
+                yield from _clips(labeller(files, output.resolve().name), left_out, not corpus.annotations)
             except InputError as error:
                 tqdm.write(f"error: {error}", sys.stderr)
                 failed += 1
 
-    labels = "taken from annotations" if labeller.annotations else "model-labelled"
+    labels = "taken from annotations" if corpus.annotations else "model-labelled"
     origin = (
         f"Cut from {len(readable)} recording(s) by `vib2sound prepare`, and split by {split}. The calls are {labels}."
     )
@@ -61,7 +60,7 @@ def prepare(labeller: Labeller, split: str, output: Path) -> bool:
         markdown_table(["Bird", *REASONS], ([bird, *map(own.__getitem__, REASONS)] for bird, own in left_out.items()))
     )
     if failed:
-        print(f"\n{failed} of {len(labeller.recordings)} recordings could not be used", file=sys.stderr)
+        print(f"\n{failed} of {len(corpus.recordings)} recordings could not be used", file=sys.stderr)
     return not failed
 
 

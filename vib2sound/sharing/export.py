@@ -8,23 +8,19 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import torch
 from huggingface_hub import RepoCard, SpaceCardData
 
 import modeling_vib2sound
 import vib2sound
 import vib2sound_data
-from modeling_vib2sound import SeparationModel, Vib2SoundFeatureExtractor
 from vib2sound_data.errors import InputError
 
 from ..dataset_folder import CONTACT_SHEET
 from ..evaluation.table import HEADINGS
 from ..models import is_default, load_model, model_hash, model_source
 from .cards import CARD, PROJECT, model_card
+from .saving import SUMMARY, save_model
 
-SUMMARY = "training.json"
-PIPELINE = Path(__file__).with_name("pipeline_vib2sound.py")
-PIPELINES = {"vib2sound": {"impl": f"{PIPELINE.stem}.Vib2SoundPipeline", "pt": ["AutoModel"]}}
 SPACE_APP = '''"""The Vib2Sound web page."""
 
 from vib2sound.web import main
@@ -32,14 +28,6 @@ from vib2sound.web import main
 if __name__ == "__main__":
     main({arguments})
 '''
-
-
-def save_model(model: SeparationModel, folder: Path, weights: dict[str, torch.Tensor] | None = None) -> None:
-    """The weights, and the code for `AutoModel`, `AutoFeatureExtractor` and `pipeline`."""
-    model.config.custom_pipelines = PIPELINES
-    model.save_pretrained(folder, state_dict=dict(weights or model.state_dict()))
-    Vib2SoundFeatureExtractor(model.config.sample_rate).save_pretrained(folder)
-    shutil.copyfile(PIPELINE, folder / PIPELINE.name)
 
 
 def export_model(source: str | Path, name: str, folder: Path, results: Sequence[Path] = ()) -> None:

@@ -11,7 +11,7 @@ import torch
 from modeling_vib2sound import SeparationModel
 from vib2sound_data.errors import InputError
 
-from ..sharing.export import SUMMARY, save_model
+from ..sharing.saving import SUMMARY, save_model
 from ..staging import leftovers, staged
 from .validation import History
 
