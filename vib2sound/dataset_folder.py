@@ -14,11 +14,10 @@ from vib2sound_data.errors import InputError
 from vib2sound_data.splits import SPLITS, SplitRule, by_call
 
 from .markdown import markdown_table
-from .sharing.cards import CARD, dataset_card
+from .sharing.cards import CARD, CONTACT_SHEET, dataset_card
 from .spectrograms import draw_spectrogram, mark_spans, sensor_top, spectrogram
 from .staging import staged
 
-CONTACT_SHEET = "contact-sheet.png"
 BACKGROUND = "(background)"
 SHOWN_BIRDS, SHOWN_CLIPS = 12, 10
 

@@ -12,7 +12,7 @@ from ..markdown import markdown_table, plain
 if TYPE_CHECKING:
     from modeling_vib2sound import SeparationModel
 
-CARD = "README.md"
+CARD, CONTACT_SHEET = "README.md", "contact-sheet.png"
 TAGS = ["bioacoustics", "source-separation", "accelerometer", "vib2sound"]
 TASK = "audio-to-audio"
 PROJECT = (
@@ -124,8 +124,8 @@ def _training(run: dict[str, Any]) -> list[str]:
     start = f"Fine-tuned from {plain(settings['init_from'])}" if settings["init_from"] else "Trained from scratch"
     facts = (
         f"{start} for {run['step']:,} steps of {settings['batch_size'] * settings['processes']} mixtures "
-        f"({run['seconds'] / 60:.1f} minutes on {plain(run['device'])}), at a learning rate of up to "
-        f"{settings['learning_rate']:g}."
+        f"({run['seconds'] / 60:.1f} minutes on {plain(run['device'])}), with the {plain(settings['recipe'])} recipe "
+        f"at a learning rate of up to {settings['learning_rate']:g}."
     )
     if validation["best"]:
         facts += f" These weights are those of step {validation['best']['step']:,}, which had the best validation loss."

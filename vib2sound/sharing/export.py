@@ -15,10 +15,9 @@ import vib2sound
 import vib2sound_data
 from vib2sound_data.errors import InputError
 
-from ..dataset_folder import CONTACT_SHEET
 from ..evaluation.table import HEADINGS
 from ..models import is_default, load_model, model_hash, model_source
-from .cards import CARD, PROJECT, model_card
+from .cards import CARD, CONTACT_SHEET, PROJECT, model_card
 from .saving import SUMMARY, save_model
 
 SPACE_APP = '''"""The Vib2Sound web page."""
