@@ -15,6 +15,7 @@ class CompactConfig(SeparationConfig):
     channels: int = 32
     frame_channels: int = 128
     num_stages: int = 3
+    shape_weight: float = 4.0  # in the loss: of the error in log magnitudes, against decibels of error in the tracks
     scout_threshold: float = 0.1  # below this probability of a call, a stretch is skipped; 0 skips nothing
 
     @property

@@ -15,7 +15,6 @@ from .spectral import istft, power
 
 NUM_FEEDBACK = 7
 CALLING_WEIGHT = 6.0  # of the cross-entropy for who calls when, against decibels of error in the tracks
-SHAPE_WEIGHT = 4.0  # of the error in log magnitudes, likewise
 LOADING = 3e-3
 
 
@@ -83,7 +82,8 @@ class CompactModel(SeparationModel):
             if sources is not None:
                 truths = tracks.from_grid(sources)
                 loss = track_loss(waveforms, truths, microphones[tracks.item, 0]).mean()
-                loss = loss + SHAPE_WEIGHT * shape_loss(waveforms / cues.scale, truths / cues.scale, config.n_fft)
+                shape_error = shape_loss(waveforms / cues.scale, truths / cues.scale, config.n_fft)
+                loss = loss + config.shape_weight * shape_error
                 if calling is not None:
                     truth = tracks.from_grid(calling)
                     centres = torch.arange(0, calling.shape[-1], config.n_fft // 2, device=calling.device)
