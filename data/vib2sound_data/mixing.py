@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from .signals import BIRDPARK_RATE, amplitude, place, rms
 from .simulator.arena import Arena
 from .simulator.clips import SOUND_LEVEL, complete
 from .simulator.sensor import noise_level, radio_noise
-from .variation import DURATIONS, another_bird, pick
+from .variation import DURATIONS, another_place, another_voice, pick
 
 SHORTEST_CALL_S, LONGEST_CALL_S = 0.015, 0.38
 
@@ -87,7 +88,14 @@ class VariedPairMixer(PairMixer):
         return Mixture(*(place(getattr(whole, field.name), -start, length) for field in fields(Mixture)))
 
     def _voiced(self, call: Clip, rng: np.random.Generator) -> Clip:
-        return another_bird(call, self.microphones, self.sample_rate, self.variety, rng)
+        if not self._has_a_layout:
+            call = another_place(call, self.microphones, rng)
+        return another_voice(call, self.sample_rate, self.variety, rng)
+
+    @cached_property
+    def _has_a_layout(self) -> bool:
+        """Whether a network could learn where the microphones are: not if some clips get an array made up for them."""
+        return all(len(clip.microphones) >= self.microphones for clip in self.pool.samples())
 
 
 def mix_pair(clips: Sequence[Clip], rng: np.random.Generator) -> Mixture:

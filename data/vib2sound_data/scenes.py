@@ -11,7 +11,7 @@ from .signals import amplitude, place, resample, rms
 from .simulator import sensor
 from .simulator.arena import Arena, room_noise
 from .simulator.clips import complete
-from .variation import DURATIONS, another_bird, pick
+from .variation import DURATIONS, another_place, another_voice, pick
 
 # Each table maps a value to its probability.
 MICROPHONES = {1: 0.2, 2: 0.06, 3: 0.06, 4: 0.1, 0: 0.5, 6: 0.04, 8: 0.04}  # 0: as many as were recorded
@@ -144,7 +144,8 @@ class _Scene:
             start = rng.integers(clip.length) if middle is None else middle * clip.sample_rate
             start = int(np.clip(start - most * rng.uniform(0.3, 0.7), 0, clip.length - most))
             clip = clip.cut(start, start + most)
-        return complete(another_bird(clip, len(self.microphones), self.rate, self.variety, rng), self.arena, rng)
+        clip = another_voice(another_place(clip, len(self.microphones), rng), self.rate, self.variety, rng)
+        return complete(clip, self.arena, rng)
 
     def _add_bird(self, clip: Clip, onset: int, gain: float) -> None:
         assert clip.accelerometer is not None

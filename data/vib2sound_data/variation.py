@@ -17,14 +17,17 @@ def pick(table: dict, rng: np.random.Generator) -> int:
     return list(table)[rng.choice(len(table), p=list(table.values()))]
 
 
-def another_bird(clip: Clip, microphones: int, rate: float, variety: float, rng: np.random.Generator) -> Clip:
-    """The clip at `rate` with another pitch, timbre and order of microphones. With too few of those, it keeps one."""
-    order, idle = rng.permutation(len(clip.microphones)), clip.idle_accelerometers
-    clip = replace(
-        clip,
-        microphones=clip.microphones[order[: microphones if microphones <= len(order) else 1]],
-        idle_accelerometers=None if idle is None else idle[rng.integers(len(idle))][None],
-    ).at_rate(rate, speed=rng.uniform(0.83, 1.2) ** variety)
+def another_place(clip: Clip, microphones: int, rng: np.random.Generator) -> Clip:
+    """The clip with some of its microphones in any order or, if it has too few, with one to simulate an array from."""
+    order = rng.permutation(len(clip.microphones))
+    return replace(clip, microphones=clip.microphones[order[: microphones if microphones <= len(order) else 1]])
+
+
+def another_voice(clip: Clip, rate: float, variety: float, rng: np.random.Generator) -> Clip:
+    """The clip at `rate`, with another pitch and timbre."""
+    if (idle := clip.idle_accelerometers) is not None:
+        clip = replace(clip, idle_accelerometers=idle[rng.integers(len(idle))][None])
+    clip = clip.at_rate(rate, speed=rng.uniform(0.83, 1.2) ** variety)
     tilt_db = rng.uniform(-8, 1) * np.array([0, 0, 0, 0, 0, 0, 0.5, 1.5, 2.5])
     colour_db = variety * (tilt_db + rng.normal(0, 3, len(COLOUR_HZ)))
     clip = replace(clip, microphones=equalize(clip.microphones, rate, COLOUR_HZ, colour_db))

@@ -106,3 +106,14 @@ def test_varied_pairs_share_a_length_in_a_batch_and_keep_their_overlap():
         np.testing.assert_allclose(heard, felt, atol=1)
         pitches_hz.append(heard.min() * RATE / mixture.sources.shape[1])
     assert 800 < min(pitches_hz) < 900 < 1100 < max(pitches_hz) < 1250
+
+
+def test_varied_pairs_keep_a_recorded_arrays_layout():
+    def first_is_louder(clips):
+        rows = VariedPairMixer(pool_of(clips), microphones=2).dataset(0, 20)
+        return {np.std(row["microphones"], 1).argmax() == 0 for row in rows}
+
+    recorded = [tone_clip("low", 600, 3000), tone_clip("high", 900, 3000)]
+    bare = replace(recorded[0], microphones=recorded[0].microphones[:1], bird="bare", rig="library")
+    assert first_is_louder(recorded) == {False}
+    assert first_is_louder([*recorded, bare]) == {False, True}
