@@ -32,8 +32,7 @@ class Scout(nn.Module):
 
     def forward(self, reference: Tensor, accelerometers: Tensor, sample_rate: float, centres: Tensor) -> Tensor:
         """(batch, 1, sample) and (batch, bird, sample) -> logits of calling, (batch, bird, frame)."""
-        half = round(self.config.scout_hop(sample_rate))
-        heard, felt = (self._spectra(each, centres, half) for each in (reference, accelerometers))
+        heard, felt = (self._spectra(each, sample_rate, centres) for each in (reference, accelerometers))
         heard_shape, felt_shape = self._shape(heard), self._shape(felt)
         # A call keeps its phase between microphone and sensor from frame to frame; a wing flap does not.
         phase = heard[..., : self.fine_bins].angle() - felt[..., : self.fine_bins].angle()
@@ -44,10 +43,14 @@ class Scout(nn.Module):
             features = features + functional.silu(layer(features))
         return self.head(features).view(felt.shape[:-1])
 
-    def _spectra(self, waveforms: Tensor, centres: Tensor, half: int) -> Tensor:
+    def _spectra(self, waveforms: Tensor, sample_rate: float, centres: Tensor) -> Tensor:
         """Complex (..., frame, bin), of the differences between samples, which have no offset."""
+        half = round(self.config.scout_hop(sample_rate))
         frames = functional.pad(waveforms.diff(), (half + 1, half)).unfold(-1, 2 * half, 1).index_select(-2, centres)
-        return torch.fft.rfft(frames * torch.hann_window(2 * half, device=frames.device))[..., : self.bins]
+        spectra = torch.fft.rfft(frames * torch.hann_window(2 * half, device=frames.device))[..., : self.bins]
+        # A difference weighs the high bins less at a lower rate. They get the weights of the model's own.
+        bins = torch.arange(self.bins, device=frames.device)
+        return spectra * ((bins / self.config.n_fft).sinc() / (bins / (2 * half)).sinc())
 
     def _shape(self, spectra: Tensor) -> Tensor:
         """Each frame's log spectrum without its level, and the change of that level from the frame before."""

@@ -177,3 +177,14 @@ def test_a_reference_is_called_deaf_only_if_it_keeps_missing_sounds(missed, warn
     both, other_alone = hiss * click, hiss * [np.ones(RATE), click]
     stretches = [check_hearing(each, hiss, RATE, at) for at, each in enumerate([both, *[other_alone] * missed, both])]
     assert len(reference_warnings(stretches)) == warnings
+
+
+def test_the_scout_judges_a_recording_alike_at_any_rate(separator, long_group):
+    def logits(rate):
+        channels = np.concatenate(long_group.recording.read(0, 6 * RATE))
+        channels = torch.from_numpy(resample_raw(resample_raw(channels, RATE, 16000), 16000, rate))[None]
+        centres = (torch.arange(500) * separator.model.config.scout_hop(rate)).long()
+        with torch.no_grad():
+            return separator.model.scout(channels[:, :1], channels[:, 2:], rate, centres)
+
+    assert (logits(16000) - logits(48000)).abs().mean() < 0.2
