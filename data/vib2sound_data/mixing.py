@@ -15,7 +15,7 @@ from .signals import BIRDPARK_RATE, amplitude, place, rms
 from .simulator.arena import Arena
 from .simulator.clips import SOUND_LEVEL, complete
 from .simulator.sensor import noise_level, radio_noise
-from .variation import DURATIONS, another_place, another_voice, pick
+from .variation import another_place, another_voice, batch_shape
 
 SHORTEST_CALL_S, LONGEST_CALL_S = 0.015, 0.38
 
@@ -80,8 +80,8 @@ class VariedPairMixer(PairMixer):
     batch_size: int = 16  # this many mixtures in a row share a length
 
     def mixture(self, index: int) -> Mixture:
-        share = pick(DURATIONS, np.random.default_rng([self.seed, 0, index // self.batch_size]))
-        length, whole = round(share * self.longest_s * self.sample_rate), super().mixture(index)
+        length, _ = batch_shape(self.seed, index // self.batch_size, self.longest_s, self.sample_rate)
+        whole = super().mixture(index)
         callers = whole.calling.sum(0)
         middle = round(np.flatnonzero(callers == callers.max()).mean())
         start = int(np.clip(middle - length // 2, 0, max(len(callers) - length, 0)))

@@ -11,7 +11,7 @@ from .signals import amplitude, place, resample, rms
 from .simulator import sensor
 from .simulator.arena import Arena, room_noise
 from .simulator.clips import complete
-from .variation import DURATIONS, another_place, another_voice, pick
+from .variation import another_place, another_voice, batch_shape, pick
 
 # Each table maps a value to its probability.
 MICROPHONES = {1: 0.2, 2: 0.06, 3: 0.06, 4: 0.1, 0: 0.5, 6: 0.04, 8: 0.04}  # 0: as many as were recorded
@@ -30,8 +30,7 @@ class SceneMixer(Mixer):
         return max(self.pool.arrays())
 
     def mixture(self, index: int) -> Mixture:
-        shape_rng = np.random.default_rng([self.seed, 0, index // self.batch_size])
-        length = round(pick(DURATIONS, shape_rng) * self.longest_s * self.sample_rate)
+        length, shape_rng = batch_shape(self.seed, index // self.batch_size, self.longest_s, self.sample_rate)
         rng = np.random.default_rng([self.seed, 1, index])
         microphones = pick(MICROPHONES, shape_rng) if shape_rng.random() < self.variety else 0
         arena = Arena.draw(microphones or self._recorded, rng)

@@ -17,6 +17,12 @@ def pick(table: dict, rng: np.random.Generator) -> int:
     return list(table)[rng.choice(len(table), p=list(table.values()))]
 
 
+def batch_shape(seed: int, batch: int, longest_s: float, rate: float) -> tuple[int, np.random.Generator]:
+    """The length that a batch's mixtures share, and the generator for whatever else they must agree on."""
+    rng = np.random.default_rng([seed, 0, batch])
+    return round(pick(DURATIONS, rng) * longest_s * rate), rng
+
+
 def another_place(clip: Clip, microphones: int, rng: np.random.Generator) -> Clip:
     """The clip with some of its microphones in any order or, if it has too few, with one to simulate an array from."""
     order = rng.permutation(len(clip.microphones))

@@ -127,7 +127,7 @@ def test_skipping_saves_work_and_keeps_faint_calls(separator, long_group):
     assert np.mean(everything.sources == 0) < 0.01
     middles = [(call.sensor, int((call.onset_s + call.offset_s) / 2 * RATE)) for call in everything.segments]
     assert len(middles) > 30
-    assert sum(quick.sources[middle] == 0 for middle in middles) <= 1  # the scout misses about 1 in 150 of such calls
+    assert sum(quick.sources[middle] == 0 for middle in middles) <= 1  # the scout misses about 1 in 80 of such calls
 
 
 @pytest.mark.parametrize("lag_s", [-0.25, -0.01, 0.046, 0.25])
